@@ -1,0 +1,34 @@
+UV_VERSION := 0.14.0
+UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
+BIN := .venv/bin
+
+.PHONY: install run test lint bench pin
+
+.tools/uv/bin/uv:
+	python3 -m venv .tools/uv
+	.tools/uv/bin/python -m pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)
+
+$(BIN)/python: | $(UV)
+	$(UV) venv --quiet --python python3 .venv
+
+install: $(BIN)/python
+	@$(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -e . --group dev
+
+run: install
+	$(BIN)/slow-thinker examples/software_incident_management_process.json
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
+
+pin: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --group dev -o constraints.txt

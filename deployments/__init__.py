@@ -1,0 +1,1 @@
+"""What serves, schedules and distributes the flows."""

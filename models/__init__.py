@@ -1,0 +1,1 @@
+"""Pydantic types and SQLModel tables: data only."""

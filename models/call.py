@@ -1,0 +1,84 @@
+"""One attempt at one model call."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue
+
+from slow_thinker.models.base import Record, new_id, now
+
+Stage = Literal["propose", "vote", "rank", "comment", "compare", "judge", "probe"]
+OutputMode = Literal["schema", "json", "prompt"]
+Outcome = Literal[
+    "running",  # Sent, and not yet ended.
+    "ok",
+    "invalid",  # An answer that breaks the format or its rules.
+    "truncated",
+    "refused",
+    "filtered",
+    "empty",
+    "failed",  # No answer: see `failure`.
+    "interrupted",  # Cancelled, or its process died; the provider may have billed it.
+]
+# `transient` is tried again; after `format` or `sampling` the request is changed and sent again.
+Failure = Literal["transient", "permanent", "format", "sampling"]
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Call(Record):
+    id: str = Field(default_factory=new_id)
+    job_id: str | None = None  # The analysis or evaluation that made it; None for the run's own calls.
+    stage: Stage
+    slot: int
+    round: int  # For a vote, the last round.
+    part: int = 0  # For a vote, its wave; otherwise it tells apart one slot's questions in one round.
+    attempt: int
+    model: str
+    provider: str
+    outcome: Outcome = "running"
+    failure: Failure | None = None
+    error: str | None = None
+    started_at: datetime = Field(default_factory=now)
+    duration_s: float | None = None  # Waiting for a limit or a queue is not counted.
+    input_tokens: int | None = None  # Includes cached tokens.
+    output_tokens: int | None = None  # Includes reasoning tokens.
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+    reserved_usd: float | None = None  # Its worst case, which budgets count while the cost is unknown.
+    shared_from: str | None = None  # The call of another arm that was paid for; this one is a copy.
+    set_aside: bool = False  # Its whole stage failed, so a resume asks afresh.
+    settings_asked: dict[str, JsonValue] = {}
+    settings_sent: dict[str, JsonValue] = {}
+    output_mode: OutputMode = "schema"
+    shown: list[str] = []  # Ids of the proposals in the prompt, in order.
+    prompt: list[Message] = []
+    reply: str | None = None
+    thinking: str | None = None
+    finish_reason: str | None = None
+
+
+class Usage(Record):
+    """Totals of some calls. With unpriced calls, `known_cost_usd` is only a lower bound."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    known_cost_usd: float = 0
+    unpriced_calls: int = 0
+
+    @classmethod
+    def of(cls, calls: Iterable[Call]) -> Self:
+        listed = list(calls)
+        return cls(
+            calls=len(listed),
+            input_tokens=sum(call.input_tokens or 0 for call in listed),
+            output_tokens=sum(call.output_tokens or 0 for call in listed),
+            known_cost_usd=sum(call.cost_usd or 0 for call in listed),
+            unpriced_calls=sum(call.cost_usd is None for call in listed),
+        )

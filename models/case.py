@@ -1,0 +1,76 @@
+"""A case as users write it, and the prompt that is stored for it."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, JsonValue
+
+from slow_thinker.models.base import Record, Settings, Text, content_hash
+
+
+def _not_blank(text: str) -> str:
+    if not text:
+        raise ValueError("is empty; say what is to be planned")
+    return text
+
+
+class Case(Settings):
+    """A task to plan."""
+
+    title: Text | None = None
+    """A short name for lists and reports."""
+    task: Annotated[Text, AfterValidator(_not_blank)]
+    """What is to be planned."""
+    context: Text | None = None
+    """Background that the models should know."""
+    constraints: list[Text] = []
+    """Conditions that the plan must meet."""
+    attachments: list[str] = Field(default=[], max_length=50)
+    """Text files in the case's own folder, given to the models as context."""
+    start_from: str | None = None
+    """An earlier run whose plan is the starting point: its id, a unique prefix, or `last`."""
+    feedback: Text | None = None
+    """What to change in the plan of `start_from`."""
+    puzzle: dict[str, JsonValue] | None = None
+    """The data of a generated task, for its checker. Models don't see it."""
+    config: dict[str, JsonValue] = {}
+    """Settings that override the base configuration."""
+
+
+class Attachment(Record):
+    name: str
+    text: str
+
+
+class EarlierStep(Record):
+    number: int
+    title: str
+    description: str
+    depends_on: list[int]
+
+
+class EarlierPlan(Record):
+    run_id: str
+    steps: list[EarlierStep]
+    feedback: str
+
+
+class Prompt(Record):
+    """All that the models are told about the task, and the checker's data."""
+
+    title: str | None = None
+    task: str
+    context: str | None = None
+    constraints: list[str] = []
+    attachments: list[Attachment] = []
+    earlier_plan: EarlierPlan | None = None
+    puzzle: dict[str, JsonValue] | None = None
+
+    @property
+    def id(self) -> str:
+        return content_hash(self.model_dump(mode="json", exclude_defaults=True))
+
+    @property
+    def name(self) -> str:
+        """The title, or else the start of the task."""
+        first_line = self.task.partition("\n")[0].lstrip("# ")
+        return self.title or (first_line if len(first_line) <= 80 else first_line[:79].rstrip() + "…")

@@ -1,0 +1,36 @@
+"""Errors that are shown as a plain message, without a traceback."""
+
+
+class SlowThinkerError(Exception):
+    """The message names the cause and the fix."""
+
+    exit_code = 1
+
+
+class InputError(SlowThinkerError):
+    """Bad input, found before anything was spent."""
+
+    exit_code = 2
+
+
+class StoreError(SlowThinkerError):
+    """The database or the home folder can't be used."""
+
+
+class RunFailed(SlowThinkerError):
+    """The protocol can't go on."""
+
+
+class BudgetReached(SlowThinkerError):
+    """The next call's worst case doesn't fit in the budget."""
+
+    exit_code = 4
+
+
+class Interrupted(SlowThinkerError):
+    """Ctrl-C, SIGTERM or Cancel in the Prefect UI."""
+
+    exit_code = 130
+
+    def __init__(self, message: str = "Interrupted.") -> None:
+        super().__init__(message)

@@ -1,0 +1,66 @@
+"""Plans, the votes on them and the one that is selected."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from slow_thinker.models.base import Record, new_id
+from slow_thinker.models.config import VotingRule
+
+Complexity = Literal["low", "medium", "high"]
+
+
+class Step(Record):
+    id: str = Field(default_factory=new_id)
+    number: int  # As the model numbered it; unique within its proposal.
+    title: str
+    description: str
+    depends_on: list[str] = []  # Ids of steps in the same proposal.
+    parent_id: str | None = None  # The earlier step that this one was kept from by reference.
+
+
+class Proposal(Record):
+    id: str = Field(default_factory=new_id)
+    slot: int
+    round: int
+    call_id: str
+    reasoning: str
+    steps: list[Step]
+    success_metrics: list[str]
+    estimated_complexity: Complexity | None
+    shown: list[str] = []  # Ids of the proposals that its author read, in that order.
+    notes: list[str] = []  # What was normalised while reading the reply.
+
+
+class Round(Record):
+    """A round that has ended."""
+
+    number: int
+    proposal_ids: list[str]  # In slot order. A straggler's proposal stands in the round that it joined.
+    late_slots: list[int] = []  # Slots whose call was still in flight.
+
+
+class Vote(Record):
+    slot: int
+    call_id: str
+    proposal_id: str  # The choice; on a ranked or approval ballot, the first one named.
+    justification: str
+    shown: list[str]
+    ranking: list[str] | None = None  # Best first.
+    approved: list[str] | None = None
+    notes: list[str] = []
+
+
+class Plan(Record):
+    proposal_id: str
+    # `unopposed`: there was one candidate, and the configuration asks no voter in that case.
+    decided_by: Literal["votes", "tie_break", "fallback", "unopposed"]
+    votes: int  # Ballots that chose it, ranked it first or approved it.
+    valid_votes: int
+    steps: list[Step]
+    voter_slots: int
+    skipped_voters: int = 0  # Not asked, as they could not have changed the winner.
+    rule: VotingRule = "plurality"
+    tally: dict[str, float] = {}  # Every candidate's points under the rule, in ballot order.
+    merged: dict[str, str] = {}  # A finalist's id -> that of the identical one that stood for it.
+    screened_out: list[str] = []  # Finalists that failed the checker.

@@ -1,0 +1,1 @@
+"""HTML reports, exports and the figures behind them."""

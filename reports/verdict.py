@@ -1,0 +1,67 @@
+"""How a run ended, in the sentences that every view opens with."""
+
+from slow_thinker.models.proposal import Plan
+from slow_thinker.models.run import RunRecord
+from slow_thinker.protocol import labels
+from slow_thinker.reports.formatting import counted
+
+RULE_NAMES = {"plurality": "plurality", "borda": "Borda count", "condorcet": "Condorcet (Copeland)"}
+
+
+def warnings(run: RunRecord) -> list[str]:
+    """All that is degraded about a run, the gravest first."""
+    found = []
+    if run.plan is None:
+        state = "is still running" if run.status == "running" else f"ended as {run.status}"
+        found.append(f"No plan selected: the run {state}. {run.error or ''}".strip())
+    elif run.plan.decided_by == "fallback":
+        found.append("No voter chose this plan: it is a fallback, the first final proposal in slot order.")
+    elif run.plan.decided_by == "tie_break":
+        found.append("The vote was tied. Of the tied plans, the one met first in voter order was selected.")
+    proposers = run.config.num_proposers
+    for ended in run.rounds:
+        answered = {proposal.slot for proposal in run.proposals if proposal.round == ended.number}
+        asked = {call.slot for call in run.calls if call.stage == "propose" and call.round == ended.number}
+        if failed := asked - answered - (set() if run.plan else set(ended.late_slots)):
+            found.append(
+                f"Round {ended.number}: only {proposers - len(failed)} of {proposers} proposers gave a valid"
+                f" plan ({', '.join(map(labels.agent, sorted(failed)))} did not)."
+            )
+    if run.plan:
+        asked_voters = run.plan.voter_slots - run.plan.skipped_voters
+        if run.plan.valid_votes < asked_voters:
+            found.append(
+                f"Only {run.plan.valid_votes} of {counted(asked_voters, 'voter')} cast a valid vote."
+            )
+        winner = (run.config.checker, run.plan.proposal_id)
+        if any((s.evaluator, s.proposal_id) == winner and not s.passed for s in run.scores):
+            found.append(
+                f"No finalist passed the checker “{run.config.checker}”, the selected plan included."
+            )
+    return found
+
+
+def winner_label(run: RunRecord, plan: Plan) -> str:
+    winner = next((proposal for proposal in run.proposals if proposal.id == plan.proposal_id), None)
+    return f"Plan {labels.letter(winner.slot)} ({labels.agent(winner.slot)})" if winner else "The plan"
+
+
+def decision(run: RunRecord, plan: Plan) -> str:
+    """Who won, and why."""
+    label = winner_label(run, plan)
+    if plan.decided_by == "unopposed":
+        return f"{label} was the only candidate, so no vote was held."
+    turnout = counted(plan.voter_slots, "voter slot")
+    if plan.skipped_voters:
+        turnout += f"; {plan.skipped_voters} not asked, as they could not change the winner"
+    if plan.decided_by == "fallback":
+        return (
+            f"{label} was selected by fallback, with {counted(plan.valid_votes, 'valid vote')} ({turnout})."
+        )
+    won = "won the tie-break" if plan.decided_by == "tie_break" else "won"
+    share = f"{plan.votes} of {counted(plan.valid_votes, 'valid vote')} ({turnout})"
+    if plan.rule == "plurality":
+        return f"{label} {won} with {share}."
+    if plan.rule == "approval":
+        return f"{label} {won}, approved by {share}."
+    return f"{label} {won} by {RULE_NAMES[plan.rule]}, ranked first by {share}."

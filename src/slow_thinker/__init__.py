@@ -1,0 +1,1 @@
+"""Several language models draft a plan, refine it and vote."""

@@ -1,0 +1,1 @@
+"""Checkers, task generators and statistics."""

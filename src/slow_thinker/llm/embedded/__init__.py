@@ -1,0 +1,1 @@
+"""The embedded runtime: llama.cpp on loopback."""

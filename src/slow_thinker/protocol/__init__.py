@@ -1,0 +1,1 @@
+"""Pure rules: prompts, reading replies, ballots, tally, lineage."""

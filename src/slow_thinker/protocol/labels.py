@@ -1,0 +1,24 @@
+"""One label everywhere: slot 1 is agent P1 and letter A, in every round and view."""
+
+from string import ascii_uppercase
+
+
+def agent(slot: int) -> str:
+    return f"P{slot}"
+
+
+def letter(slot: int) -> str:
+    return ascii_uppercase[slot - 1]
+
+
+def voter(slot: int) -> str:
+    return f"V{slot}"
+
+
+def call_name(stage: str, round_number: int, slot: int) -> str:
+    """The name of a call in the console and in the Prefect UI, such as "propose r1 P2"."""
+    if stage == "propose":
+        return f"propose r{round_number} {agent(slot)}"
+    if stage == "vote":
+        return f"vote {voter(slot)}"
+    return f"{stage} r{round_number} #{slot}"

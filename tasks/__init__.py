@@ -1,0 +1,1 @@
+"""One Prefect task per stage, each with its own retry policy."""
