@@ -1,0 +1,106 @@
+"""Downloads from Hugging Face that can be interrupted and taken up again."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import httpx2
+from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
+from huggingface_hub.file_download import http_get
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+from slow_thinker.models.errors import InputError, SlowThinkerError
+
+# Not through its environment variable, which is read when any library first imports huggingface_hub.
+constants.HF_HUB_DISABLE_TELEMETRY = True
+
+_SHA256_DIGITS = 64
+
+
+@dataclass(frozen=True)
+class Download:
+    """One version of a hub file, and the place for it."""
+
+    repo: str
+    file: str
+    commit: str
+    size: int
+    etag: str
+    path: Path
+
+    @property
+    def bytes_held(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+
+def plan(repo: str, file: str, folder: Path) -> Download:
+    with _explained(repo, file):
+        found = get_hf_file_metadata(hf_hub_url(repo, file))
+    if found.commit_hash is None or found.size is None or found.etag is None:
+        raise SlowThinkerError(
+            f"The answer about {repo} didn't come from Hugging Face. Check your proxy and HF_ENDPOINT."
+        )
+    # Named after the version, so that parts of two versions are never joined.
+    name = hashlib.sha256(f"{file} {found.etag}".encode()).hexdigest()[:16]
+    return Download(repo, file, found.commit_hash, found.size, found.etag, folder / name)
+
+
+def fetch(download: Download, advance: Callable[[int], None]) -> None:
+    """Gets the bytes that are missing. hf_hub_download would start again after an interruption."""
+    progress: Any = lambda **_: nullcontext(SimpleNamespace(update=advance))  # noqa: E731
+    with _explained(download.repo, download.file), download.path.open("ab") as file:
+        http_get(
+            hf_hub_url(download.repo, download.file, revision=download.commit),
+            file,
+            resume_size=download.bytes_held,
+            headers=build_hf_headers(),
+            expected_size=download.size,
+            tqdm_class=progress,
+        )
+    _verify(download)
+
+
+def _verify(download: Download) -> None:
+    """The hub's tag for a large file is its SHA-256."""
+    if len(download.etag) != _SHA256_DIGITS:
+        return
+    with download.path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if digest != download.etag:
+        download.path.unlink()
+        raise SlowThinkerError(
+            f"{download.file} from {download.repo} arrived damaged, and was deleted. Run the command again."
+        )
+
+
+@contextmanager
+def _explained(repo: str, file: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.GatedRepoError:
+        raise InputError(
+            f"{repo} is gated. Accept its terms at https://huggingface.co/{repo} and set HF_TOKEN."
+        ) from None
+    except errors.OfflineModeIsEnabled:
+        raise SlowThinkerError(
+            f"{repo} isn't in the cache, and HF_HUB_OFFLINE forbids a download. Unset it for one run."
+        ) from None
+    except errors.HFValidationError as error:
+        raise InputError(f"{repo} is not a name on Hugging Face: {error}") from None
+    except errors.HfHubHTTPError as error:
+        status = error.response.status_code
+        if status in (401, 403, 404):
+            raise InputError(
+                f"Hugging Face has no {file} in {repo} for you (HTTP {status}), and no such file is on disk. "
+                "Check the name; for a private repository, set HF_TOKEN."
+            ) from None
+        raise SlowThinkerError(f"Hugging Face answered HTTP {status} for {repo}. Try again later.") from None
+    except httpx2.HTTPError as error:
+        raise SlowThinkerError(
+            f"Can't download {repo} from Hugging Face: {error}. Check the network and run the command again; "
+            "the download goes on from where it stopped. A file on disk needs no network: local/PATH.gguf."
+        ) from None
