@@ -1,0 +1,55 @@
+"""Declarative checks on the text of a plan's steps."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from slow_thinker.evaluation.grade import Grade, Unscored
+from slow_thinker.models.evaluators import ChecksEvaluator
+from slow_thinker.models.proposal import Step
+
+
+def verify(evaluator: ChecksEvaluator) -> None:
+    ordered = [phrase for pair in evaluator.order for phrase in pair]
+    phrases = [*evaluator.must_cover, *evaluator.must_not_contain, *ordered]
+    if not (phrases or evaluator.min_steps or evaluator.max_steps):
+        raise Unscored("It has no checks; add must_cover, must_not_contain, min_steps, max_steps or order.")
+    if not all(phrases):
+        raise Unscored("One of its phrases is empty; remove it.")
+    if evaluator.min_steps and evaluator.max_steps and evaluator.min_steps > evaluator.max_steps:
+        raise Unscored("Its min_steps is above its max_steps; change one of them.")
+
+
+def grade(evaluator: ChecksEvaluator, steps: Sequence[Step]) -> Grade:
+    verify(evaluator)
+    results = list(_results(evaluator, steps))
+    findings = [finding for holds, finding in results if not holds]
+    return Grade((len(results) - len(findings)) / len(results), not findings, findings)
+
+
+def _results(evaluator: ChecksEvaluator, steps: Sequence[Step]) -> Iterator[tuple[bool, str]]:
+    """For each check, whether it holds and what to say if it doesn't."""
+    texts = [f"{_plain(step.title)}\n{_plain(step.description)}" for step in steps]
+    for phrase in evaluator.must_cover:
+        yield _first_with(phrase, texts) is not None, f"No step covers “{phrase}”."
+    for phrase in evaluator.must_not_contain:
+        yield _first_with(phrase, texts) is None, f"No step may contain “{phrase}”."
+    if evaluator.min_steps:
+        yield len(steps) >= evaluator.min_steps, f"The plan needs at least {evaluator.min_steps} steps."
+    if evaluator.max_steps:
+        yield len(steps) <= evaluator.max_steps, f"The plan may have at most {evaluator.max_steps} steps."
+    for earlier, later in evaluator.order:
+        first, second = _first_with(earlier, texts), _first_with(later, texts)
+        holds = first is not None and second is not None and first < second
+        yield holds, f"A step with “{earlier}” must come before the first step with “{later}”."
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _first_with(phrase: str, texts: Sequence[str]) -> int | None:
+    """A phrase starts where a word does: "test" is in "testing" and not in "latest"."""
+    wanted = _plain(phrase)
+    word_start = "(?<![a-z0-9])" if re.match("[a-z0-9]", wanted) else ""  # Not every script has spaces.
+    pattern = re.compile(word_start + re.escape(wanted))
+    return next((index for index, text in enumerate(texts) if pattern.search(text)), None)
