@@ -1,0 +1,27 @@
+"""A run's proposals by id, and what to call them."""
+
+from slow_thinker.models.proposal import Proposal
+from slow_thinker.models.run import RunRecord
+from slow_thinker.protocol import labels
+
+
+class Candidates:
+    def __init__(self, run: RunRecord) -> None:
+        self.by_id = {proposal.id: proposal for proposal in run.proposals}
+        self.winner = self.by_id.get(run.plan.proposal_id) if run.plan else None
+        final_ids = run.rounds[-1].proposal_ids if run.rounds else []
+        self.finalists = [self.by_id[each] for each in final_ids if each in self.by_id]
+        shown = dict.fromkeys(each for vote in run.votes for each in vote.shown)
+        self.ballot = list(run.plan.tally if run.plan and run.plan.tally else shown)
+        self._latest = {proposal.slot: proposal.round for proposal in run.proposals}
+
+    def is_superseded(self, proposal: Proposal) -> bool:
+        """Whether its author wrote a later one, so that the letter alone would mislead."""
+        return proposal.round < self._latest[proposal.slot]
+
+    def name(self, proposal_id: str) -> str:
+        proposal = self.by_id.get(proposal_id)
+        if proposal is None:
+            return "a plan whose record is missing"
+        version = f", round {proposal.round}" if self.is_superseded(proposal) else ""
+        return f"{labels.letter(proposal.slot)} ({labels.agent(proposal.slot)}{version})"
