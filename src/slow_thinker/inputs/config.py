@@ -1,0 +1,191 @@
+"""Building the effective configuration from its layers. Later wins; mappings merge and lists replace."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from slow_thinker.inputs.case import LoadedCase, settings_in
+from slow_thinker.inputs.documents import Source, load_document
+from slow_thinker.inputs.limits import MAX_DEPTH, plain, too_deep
+from slow_thinker.inputs.named_files import resolved
+from slow_thinker.inputs.validation import Location, dotted, examine, refusal
+from slow_thinker.inputs.yaml_values import parse_yaml, scalar
+from slow_thinker.models.config import LEAN_PRESET, Config
+from slow_thinker.models.errors import InputError
+from slow_thinker.models.evaluators import AnalystConfig, JudgeEvaluator
+
+Overrides = Sequence[str] | Mapping[str, Any]
+Fields = dict[str, Any]
+
+# Mappings whose keys are the user's own, where `null` takes an entry away.
+_OPEN_MAPPINGS = ("prompts", "rubric")
+
+
+@dataclass(frozen=True)
+class Layer:
+    data: Mapping[str, Any]  # In a trusted layer, a key may be dotted: `llm_configs.0.temperature`.
+    name: str  # What errors call it.
+    folder: Path | None = None  # Where its relative paths start. Default: the working folder.
+    trusted: bool = True  # False for a case, which can't loosen the budget of the layers below it.
+
+
+def load_config(base: Source | None, case: LoadedCase | None = None, overrides: Overrides = ()) -> Config:
+    return config_from([*base_layers(base), *case_layers(case), *override_layers(overrides)])
+
+
+def base_layers(base: Source | None) -> list[Layer]:
+    if base is None:
+        return []
+    document = load_document(base, "configuration")
+    return [Layer(document.data, document.name, document.folder)]
+
+
+def case_layers(case: LoadedCase | None) -> list[Layer]:
+    return [Layer(case.case.config, f"{case.name}: config", case.folder, trusted=False)] if case else []
+
+
+def override_layers(overrides: Overrides) -> list[Layer]:
+    if isinstance(overrides, Mapping):
+        return [Layer(overrides, "the overrides")]
+    return [Layer(_assignment(each), "--set") for each in overrides]
+
+
+def config_from(layers: Sequence[Layer]) -> Config:
+    return _layered({}, layers)
+
+
+def override(config: Config, overrides: Overrides) -> Config:
+    """A stored configuration with some settings changed."""
+    fields = config.model_dump(mode="json")
+    # What only follows from the protocol is left out, so that it follows a change of protocol too.
+    implied = Config(protocol=config.protocol)
+    own = {key: v for key, v in fields.items() if key not in LEAN_PRESET or v != getattr(implied, key)}
+    return _layered(own, override_layers(overrides))
+
+
+def _assignment(text: str) -> Fields:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise InputError("--set: takes KEY=VALUE, such as refinement_rounds=2.")
+    name = f"--set {dotted(key.split('.'))}"
+    if not value:
+        # An unset shell variable must not lift a budget.
+        raise InputError(f"{name}: has no value. Give one, or `null` for none.")
+    # Bare text is taken whole: as YAML, a colon or a # in it would mean something else.
+    structured = value[0] in "[{\"'" and not value.startswith(("{{", "{%", "{#"))
+    return {key: parse_yaml(value, name) if structured else scalar(value)}
+
+
+def _layered(start: Fields, layers: Sequence[Layer]) -> Config:
+    stages = [start]
+    for layer in layers:
+        stages.append(_applied(layer, stages[-1]))
+    config, problems = examine(Config, stages[-1])
+    if config is not None:
+        return config
+    # A mistake belongs to the layer from which on it was there without a break.
+    owners = dict.fromkeys(problems, layers[-1].name)
+    standing = set(problems)
+    for layer, stage in zip(reversed(layers[:-1]), reversed(stages[1:-1]), strict=True):
+        standing &= set(examine(Config, stage)[1])
+        owners |= dict.fromkeys(standing, layer.name)
+    raise refusal([f"{name}: {problem}" for problem, name in owners.items()])
+
+
+def _applied(layer: Layer, below: Fields) -> Fields:
+    fields = copy.deepcopy(below)
+    for key, value in plain(layer.data, layer.name).items():
+        at = key.split(".") if layer.trusted else [key]
+        if len(at) > MAX_DEPTH:
+            raise too_deep(layer.name)
+        try:
+            _set(fields, at, resolved(value, at, layer.folder))
+        except InputError as error:
+            raise InputError(f"{layer.name}: {error}") from None
+    if not layer.trusted:
+        _hold_budget(layer, below, fields)
+    return fields
+
+
+def _set(fields: Fields, at: list[str], value: Any) -> None:
+    holder: Any = fields
+    for depth, part in enumerate(at):
+        key = _key(holder, at[: depth + 1])
+        if depth == len(at) - 1:
+            _merge(holder, key, value, at[depth - 1] if depth else "")
+            return
+        if (holder[key] if isinstance(holder, list) else holder.get(part)) is None:
+            holder[key] = _default(at[: depth + 1], at[depth + 1])
+        holder = holder[key]
+
+
+def _key(holder: Any, at: list[str]) -> Any:
+    """The last part of a dotted key, as an index or a key. The index just past a list's end adds an item."""
+    if isinstance(holder, dict):
+        return at[-1]
+    if not isinstance(holder, list):
+        raise InputError(f"{dotted(at)}: {dotted(at[:-1])} is a single value, with no parts to set.")
+    if at[-1] not in map(str, range(len(holder) + 1)):
+        raise InputError(
+            f"{dotted(at)}: {dotted(at[:-1])} is a list of {len(holder)}. "
+            f"Name an item by its number, from 0; {len(holder)} adds one."
+        )
+    if int(at[-1]) == len(holder):
+        holder.append(None)
+    return int(at[-1])
+
+
+def _default(at: Location, next_part: str) -> Any:
+    """What a dotted key changes when no layer has set the list or mapping that it reaches into."""
+    owner: Config | AnalystConfig | JudgeEvaluator
+    match at:
+        case ("llm_configs",):
+            owner = Config()
+        case ("analyst", "llm_configs" | "rubric"):
+            owner = AnalystConfig()
+        case ("evaluators", _, "llm_config" | "rubric"):
+            owner = JudgeEvaluator(type="judge", name="judge")
+        case _:
+            return [] if next_part.isdigit() else {}
+    return owner.model_dump(mode="json")[str(at[-1])]
+
+
+def _merge(holder: Any, key: Any, value: Any, holder_name: str) -> None:
+    if value is None and holder_name in _OPEN_MAPPINGS and isinstance(holder, dict):
+        holder.pop(key, None)
+        return
+    old = holder[key] if isinstance(holder, list) else holder.get(key)
+    if isinstance(value, dict):
+        holder[key] = old if isinstance(old, dict) else {}
+        for inner, each in value.items():
+            _merge(holder[key], inner, each, key)
+    else:
+        holder[key] = value
+
+
+def _hold_budget(layer: Layer, below: Fields, fields: Fields) -> None:
+    if below.get("budget_usd") is None:
+        return
+    cap, asked = _dollars(below["budget_usd"]), _dollars(fields["budget_usd"])
+    if "budget_usd" in layer.data and (cap is None or asked is None or not asked <= cap):
+        raise InputError(
+            f"{layer.name}: budget_usd: a case can only lower the base's budget, to a smaller number. "
+            "Change the base, or use --set."
+        )
+    for at, value in settings_in(dict(layer.data)):
+        if at[-1] == "price" and isinstance(value, dict):
+            raise InputError(
+                f"{layer.name}: {dotted(at)}: a case can't set prices under the base's budget, "
+                "as a low price would lift it. Move the model to the base configuration."
+            )
+
+
+def _dollars(value: object) -> float | None:
+    try:
+        return TypeAdapter(float).validate_python(value)
+    except ValidationError:
+        return None

@@ -1,0 +1,124 @@
+"""Turning a model's reply into a proposal or a vote."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from slow_thinker.models.config import VotingRule
+from slow_thinker.models.proposal import Complexity, Proposal, Step, Vote
+from slow_thinker.protocol.extraction import Unreadable, read_object, respelled, spelling
+from slow_thinker.protocol.json_spans import quoted
+from slow_thinker.protocol.step_reading import as_list, read_steps, whole_number
+
+_BALLOT_KEYS: dict[VotingRule, str] = {
+    "plurality": "choice",
+    "borda": "ranking",
+    "condorcet": "ranking",
+    "approval": "approved",
+}
+_OPTIONAL_KEYS = {
+    spelling(key): key for key in ("reasoning", "success_metrics", "estimated_complexity", "justification")
+}
+# Not "P2" or "B": those are authors' labels, which need not match places on a ballot.
+_PLACE = re.compile(r"(?:(?:proposal|plan|option|candidate|choice)[ _-]?)?(?:#|no\. ?|number )?([0-9]{1,9})")
+
+
+def read_proposal(
+    content: str,
+    *,
+    slot: int,
+    round_number: int,
+    call_id: str,
+    shown: list[str],
+    references: Mapping[str, Step],
+) -> Proposal:
+    """Only `steps` is essential. `references` holds the steps that may be kept, by labels such as S12."""
+    answer, notes = read_object(content, {"steps"})
+    answer = respelled(answer, _OPTIONAL_KEYS)
+    return Proposal(
+        slot=slot,
+        round=round_number,
+        call_id=call_id,
+        shown=shown,
+        steps=read_steps(answer["steps"], references, notes),
+        reasoning="\n".join(_texts(answer, "reasoning", notes)),
+        success_metrics=_texts(answer, "success_metrics", notes),
+        estimated_complexity=_complexity(answer.get("estimated_complexity"), notes),
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def read_vote(content: str, *, slot: int, call_id: str, shown: list[str], rule: VotingRule) -> Vote:
+    """Only the rule's own field counts, whatever the justification says."""
+    key = _BALLOT_KEYS[rule]
+    answer, notes = read_object(content, {key})
+    answer = respelled(answer, _OPTIONAL_KEYS)
+    given = answer[key]
+    if key == "choice":
+        places = [read_place(given, len(shown))]
+    elif key == "ranking":
+        places = read_ranking(given, len(shown))
+    else:
+        places = list(dict.fromkeys(read_place(each, len(shown)) for each in as_list(given)))
+        if not places:
+            raise Unreadable('"approved" is empty. Approve at least one proposal.')
+    read = places[0] if key == "choice" else places
+    if given != read:
+        notes.append(f"Read {quoted(given)} as {read}.")
+    named = [shown[place - 1] for place in places]
+    return Vote(
+        slot=slot,
+        call_id=call_id,
+        shown=shown,
+        proposal_id=named[0],
+        ranking=named if key == "ranking" else None,
+        approved=named if key == "approved" else None,
+        justification="\n".join(_texts(answer, "justification", notes)),
+        notes=notes,
+    )
+
+
+def read_place(value: object, count: int) -> int:
+    """One of `count` places, counted from 1."""
+    only = value[0] if isinstance(value, list) and len(value) == 1 else value
+    if isinstance(only, str) and (
+        match := _PLACE.fullmatch(only.lower().lstrip(" \n*_`[(").rstrip(" \n*_`])."))
+    ):
+        only = match[1]
+    place = whole_number(only)
+    if place is None or not 1 <= place <= count:
+        raise Unreadable(f"{quoted(value)} names no single proposal. Give one number from 1 to {count}.")
+    return place
+
+
+def read_ranking(value: object, count: int) -> list[int]:
+    """All `count` places, each once, best first."""
+    given = as_list(value.replace(">", ",") if isinstance(value, str) else value)
+    places = [read_place(each, count) for each in given]
+    if len(places) != count or len(set(places)) != count:
+        raise Unreadable(f"The ranking {quoted(value)} should hold each number from 1 to {count} once.")
+    return places
+
+
+def _texts(answer: dict[str, Any], key: str, notes: list[str]) -> list[str]:
+    given = answer.get(key)
+    if given is None:
+        notes.append(f'The reply gave no "{key}".')
+        return []
+    items = given if isinstance(given, list) else [given]
+    if not all(isinstance(each, str) for each in items):
+        notes.append(f'Left out what is not text in "{key}".')
+    return [each.strip() for each in items if isinstance(each, str) and each.strip()]
+
+
+def _complexity(given: object, notes: list[str]) -> Complexity | None:
+    levels: tuple[Complexity, ...] = get_args(Complexity)
+    word = given.strip(" *.").lower() if isinstance(given, str) else None
+    level = next((each for each in levels if each == word), None)
+    if given is None:
+        notes.append('The reply gave no "estimated_complexity".')
+    elif level is None:
+        notes.append(f"Left out the complexity {quoted(given)}, which is not low, medium or high.")
+    elif level != given:
+        notes.append(f"Read the complexity {quoted(given)} as {level}.")
+    return level
