@@ -1,0 +1,83 @@
+"""What LiteLLM knows of a model without asking any server."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from slow_thinker.llm.library import litellm
+from slow_thinker.models.errors import InputError
+from slow_thinker.models.llm_config import EMBEDDED_PREFIX, LlmConfig
+
+OLLAMA = "ollama_chat"
+_OWN_HOSTS = {
+    "anthropic": "api.anthropic.com",
+    "gemini": "generativelanguage.googleapis.com",
+    "openai": "api.openai.com",
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    provider: str  # Whose protocol is spoken.
+    name: str  # As the provider calls it.
+    listed_as: str | None = None  # Its key in LiteLLM's bundled list.
+    takes_format: bool = True
+
+    @property
+    def route(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+    @property
+    def listing(self) -> Mapping[str, Any]:
+        return litellm.model_cost[self.listed_as] if self.listed_as else {}
+
+
+@cache
+def look_up(model: str) -> Model:
+    if model.startswith(EMBEDDED_PREFIX):
+        return Model("openai", "embedded")
+    prefix, _, name = model.partition("/")
+    if prefix in ("ollama", OLLAMA) and name:
+        # Only the chat route passes the context size and leaves the reply as it is.
+        # LiteLLM asks localhost:11434 about any name that is not in its list.
+        litellm.model_cost.setdefault(f"{OLLAMA}/{name}", {"litellm_provider": OLLAMA, "mode": "chat"})
+        return Model(OLLAMA, name)
+    try:
+        name, provider, _, _ = litellm.get_llm_provider(model)
+    except Exception:
+        raise InputError(_unknown_provider(model)) from None
+    if not name:
+        raise InputError(f"{model} names a provider but no model. Write it as {provider}/MODEL.")
+    takes = litellm.get_supported_openai_params(name, provider) or []
+    return Model(provider, name, _listed_as(provider, name), "response_format" in takes)
+
+
+def is_elsewhere(llm: LlmConfig) -> bool:
+    """Whether calls go to a server other than the provider's, where a listed name may be any model."""
+    provider = look_up(llm.model).provider
+    variables = (f"{provider.upper()}_{suffix}" for suffix in ("BASE_URL", "API_BASE"))
+    address = llm.api_base or next(filter(None, map(os.getenv, variables)), None)
+    return address is not None and urlsplit(address).hostname != _OWN_HOSTS.get(provider)
+
+
+def _listed_as(provider: str, name: str) -> str | None:
+    # Exact names only: LiteLLM's own look-up falls back on similar ones, which may cost more or less.
+    if f"{provider}/{name}" in litellm.model_cost:
+        return f"{provider}/{name}"
+    owner = litellm.model_cost.get(name, {}).get("litellm_provider", "")
+    return name if owner.startswith(provider) else None
+
+
+def _unknown_provider(model: str) -> str:
+    prefix, slash, name = model.partition("/")
+    providers = ["local", *(provider.value for provider in litellm.LlmProviders)]
+    nearest = get_close_matches(prefix.lower(), providers, n=1) if slash else []
+    guess = f" Did you mean {nearest[0]}/{name}?" if nearest else ""
+    return (
+        f"The provider of the model {model} is unknown.{guess} Write a model as PROVIDER/NAME, such as "
+        "anthropic/NAME, or as openai/NAME with an api_base for a server of your own."
+    )

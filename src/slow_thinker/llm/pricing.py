@@ -1,0 +1,108 @@
+"""What a call cost, and the most that it can cost."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from slow_thinker.llm.catalog import is_elsewhere, look_up
+from slow_thinker.llm.library import litellm
+from slow_thinker.models.llm_config import LlmConfig, Price
+
+MILLION = 1_000_000
+_CACHE_WRITE_FACTOR = 1.25
+_FREE = Price(input_per_mtok=0, output_per_mtok=0)
+_TIER = r"(_above_\d+k_tokens)?"
+_INPUT_RATE = re.compile(rf"(input_cost_per_token|cache_(read|creation)_input_token_cost){_TIER}")
+_OUTPUT_RATE = re.compile(rf"output_cost_per_(reasoning_)?token{_TIER}")
+_OTHER_CHARGES = ("input_cost_per_request", "citation_cost_per_token")
+
+
+def price_of(llm: LlmConfig) -> Price | None:
+    """The slot's own price, or else the listed one for a prompt of ordinary length. None if unknown."""
+    if llm.is_embedded:
+        return _FREE
+    if llm.price:
+        return llm.price
+    listing = look_up(llm.model).listing
+    rates = {**next(iter(listing.get("tiered_pricing") or []), {}), **listing}
+    # The list has zero where it doesn't know, and a search model's fees don't follow from its tokens.
+    if not (rates.get("input_cost_per_token") and rates.get("output_cost_per_token")):
+        return None
+    if is_elsewhere(llm) or any(charge in rates for charge in _OTHER_CHARGES):
+        return None
+
+    def per_million(name: str) -> float | None:
+        return round(rates[name] * MILLION, 9) if rates.get(name) else None
+
+    return Price(
+        input_per_mtok=round(rates["input_cost_per_token"] * MILLION, 9),
+        output_per_mtok=round(rates["output_cost_per_token"] * MILLION, 9),
+        cached_input_per_mtok=per_million("cache_read_input_token_cost"),
+        cache_write_per_mtok=per_million("cache_creation_input_token_cost"),
+    )
+
+
+def cost_of(llm: LlmConfig, usage: Any | None, service_tier: str | None = None) -> float | None:
+    """The cost of a call that the provider may have worked on, given LiteLLM's usage if there was any."""
+    price = price_of(llm)
+    if price is None:
+        return None
+    if not any(_rates(price)):
+        return 0
+    if usage is None:
+        return None
+    if llm.price is None:  # LiteLLM knows the list's tiers, by length and by time of day.
+        model = look_up(llm.model)
+        parts = litellm.cost_per_token(
+            model=model.listed_as or model.name,
+            custom_llm_provider=model.provider,
+            prompt_tokens=usage.prompt_tokens,
+            completion_tokens=usage.completion_tokens,
+            usage_object=usage,
+            service_tier=service_tier,
+        )
+        return sum(parts) or None
+    read = min(cached_tokens(usage) or 0, usage.prompt_tokens)
+    written = min(getattr(usage, "cache_creation_input_tokens", None) or 0, usage.prompt_tokens - read)
+    counts: list[int] = [usage.prompt_tokens - read - written, read, written, usage.completion_tokens]
+    return sum(count * rate for count, rate in zip(counts, _rates(price), strict=True)) / MILLION
+
+
+def cached_tokens(usage: Any) -> int | None:
+    return getattr(usage.prompt_tokens_details, "cached_tokens", None)
+
+
+def worst_case(llm: LlmConfig, input_tokens: int, output_tokens: int | None) -> float | None:
+    """Every token at the dearest rate that can apply to it."""
+    price = price_of(llm)
+    if price is None:
+        return None
+    *input_rates, output_rate = _rates(price)
+    if output_tokens is None and output_rate:
+        return None
+    if llm.price is None and not llm.is_embedded:
+        listing = look_up(llm.model).listing
+        input_rates += _listed_rates(listing, _INPUT_RATE)
+        output_rate = max(_listed_rates(listing, _OUTPUT_RATE))
+    return (input_tokens * max(input_rates) + (output_tokens or 0) * output_rate) / MILLION
+
+
+def _rates(price: Price) -> tuple[float, float, float, float]:
+    """Per million tokens: fresh input, cache reads, cache writes and output."""
+    fresh, read, write = price.input_per_mtok, price.cached_input_per_mtok, price.cache_write_per_mtok
+    return (
+        fresh,
+        fresh if read is None else read,
+        fresh * _CACHE_WRITE_FACTOR if write is None else write,
+        price.output_per_mtok,
+    )
+
+
+def _listed_rates(listing: Mapping[str, Any], names: re.Pattern[str]) -> Iterator[float]:
+    """The matching rates per million tokens, those of nested tiers and schedules included."""
+    for name, value in listing.items():
+        if names.fullmatch(name) and value:
+            yield value * MILLION
+        for nested in value if isinstance(value, list) else [value]:
+            if isinstance(nested, dict):
+                yield from _listed_rates(nested, names)

@@ -1,0 +1,104 @@
+"""A tap on LiteLLM's HTTP transport.
+
+LiteLLM resends some failed requests, reports statuses that no server gave, and makes up missing usage.
+So each attempt watches its own request and response, and the records rest on those.
+"""
+
+import json
+from contextlib import aclosing
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+import httpx
+
+from slow_thinker.llm.library import Transport
+
+MAX_REPLY_BYTES = 2_000_000
+_FRAMING = ("content-encoding", "content-length", "transfer-encoding")
+_forward = Transport.handle_async_request
+
+
+class ReplyTooLarge(Exception):
+    pass
+
+
+class NotForwarded(Exception):
+    """Stops LiteLLM from sending a request again, or following a redirect with the key."""
+
+
+@dataclass
+class Wire:
+    """What one attempt sent and received."""
+
+    transports: set[Transport]  # Collected, so that their connections can be closed.
+    withheld: set[str] = field(default_factory=set)  # Keys that this server must not get.
+    url: httpx.URL | None = None
+    sent: bytes = b""
+    status: int | None = None
+    headers: httpx.Headers = field(default_factory=httpx.Headers)
+    text: str = ""
+    body: dict[str, Any] = field(default_factory=dict)  # Empty unless the text is a JSON object.
+    fault: Exception | None = None  # Why no whole response came.
+
+    @property
+    def never_connected(self) -> bool:
+        # By its cause: httpx's ConnectError also stands for a connection that was reset later.
+        cause = self.fault and self.fault.__cause__
+        return isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+
+    async def exchange(self, transport: Transport, request: httpx.Request) -> httpx.Response:
+        if request.url == self.url:
+            raise NotForwarded
+        for name, value in list(request.headers.items()):
+            if any(key in value for key in self.withheld):
+                del request.headers[name]
+        self.transports.add(transport)
+        # An earlier request to another address was a provider's sign-in, not the call.
+        self.url, self.sent, self.status = request.url, await request.aread(), None
+        try:
+            response = await _forward(transport, request)
+            content = await _read(response)
+        except Exception as fault:
+            self.fault = fault
+            raise
+        self.status, self.headers = response.status_code, response.headers
+        self.text = content.decode(errors="replace")
+        self.body = json_object(self.text)
+        if 300 <= self.status < 400:
+            raise NotForwarded
+        headers = [
+            (name, value) for name, value in response.headers.raw if name.decode().lower() not in _FRAMING
+        ]
+        return httpx.Response(self.status, headers=headers, content=self.text.encode(), request=request)
+
+
+current_wire: ContextVar[Wire | None] = ContextVar("current_wire", default=None)
+
+
+def json_object(text: str | bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+async def _read(response: httpx.Response) -> bytearray:
+    content = bytearray()
+    async with aclosing(response):
+        async for chunk in response.aiter_bytes():
+            content += chunk
+            if len(content) > MAX_REPLY_BYTES:
+                raise ReplyTooLarge
+    return content
+
+
+async def _tapped(self: Transport, request: httpx.Request) -> httpx.Response:
+    wire = current_wire.get()
+    return await (wire.exchange(self, request) if wire else _forward(self, request))
+
+
+# The one point that every provider's requests pass. Other users of LiteLLM in the process are unaffected.
+Transport.handle_async_request = _tapped  # type: ignore[method-assign]
