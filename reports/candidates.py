@@ -10,9 +10,11 @@ class Candidates:
         self.by_id = {proposal.id: proposal for proposal in run.proposals}
         self.winner = self.by_id.get(run.plan.proposal_id) if run.plan else None
         final_ids = run.rounds[-1].proposal_ids if run.rounds else []
-        self.finalists = [self.by_id[each] for each in final_ids if each in self.by_id]
         shown = dict.fromkeys(each for vote in run.votes for each in vote.shown)
         self.ballot = list(run.plan.tally if run.plan and run.plan.tally else shown)
+        # The finalists, and any first drafts that stood beside them.
+        contending = dict.fromkeys([*final_ids, *self.ballot])
+        self.contenders = [self.by_id[each] for each in contending if each in self.by_id]
         self._latest = {proposal.slot: proposal.round for proposal in run.proposals}
 
     def is_superseded(self, proposal: Proposal) -> bool:

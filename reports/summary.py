@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from slow_thinker.models.proposal import Step
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import labels, tally
-from slow_thinker.reports import formatting, verdict
+from slow_thinker.reports import call_words, formatting, verdict
 from slow_thinker.reports.candidates import Candidates
 
 # Inline markup and HTML; what starts an automatic link; what starts a list or underlines a heading.
@@ -58,7 +58,7 @@ def markdown_summary(run: RunRecord) -> str:
         "Status": run.status,
         "Time": formatting.duration(run.duration_s),
         "Calls": str(usage.calls),
-        "Tokens": formatting.tokens(usage.input_tokens, usage.output_tokens),
+        "Tokens": call_words.total_tokens(run.calls),
         "Cost": formatting.cost(usage),
     }
     table = [figures.keys(), ["---"] * len(figures), map(markdown_text, figures.values())]

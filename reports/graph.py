@@ -1,0 +1,94 @@
+"""The geometry of a plan's dependency drawing. Graphviz places empty boxes; the template writes the text."""
+
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import pygraphviz
+
+from slow_thinker.models.proposal import Step
+
+NODE_HEIGHT = 70
+_ROOM = 1040  # The width that a drawing has on a wide screen.
+_GAP = 20
+_MARGIN = 4
+_POINTS_PER_INCH = 72
+_graphviz_lock = threading.Lock()  # Graphviz keeps global state.
+
+Edge = tuple[int, int]  # Positions in the plan: a prerequisite, and the step that needs it.
+
+
+@dataclass(frozen=True)
+class Graph:
+    width: int
+    height: int
+    node_width: int
+    corners: list[tuple[int, int]]  # Each step's top left.
+    paths: list[str]  # SVG path data, one for each arrow.
+    implied: int  # Dependencies that have no arrow, as a chain of others implies them.
+
+
+def _direct(needs: Sequence[Sequence[int]]) -> list[Edge]:
+    """The edges that no chain of other edges implies."""
+    ancestors: dict[int, set[int]] = {}
+    edges = []
+    for step, prerequisites in enumerate(needs):
+        indirect = {each for needed in prerequisites for each in ancestors.get(needed, ())}
+        edges += [(needed, step) for needed in prerequisites if needed not in indirect]
+        ancestors[step] = indirect | {needed for needed in prerequisites if needed < step}
+    return edges
+
+
+def _shape(count: int, edges: Sequence[Edge]) -> tuple[str, int]:
+    """The direction and box width that suit the plan's layers: a broad, shallow plan runs sideways."""
+    layers = [0] * count
+    for needed, step in edges:
+        layers[step] = max(layers[step], layers[needed] + 1)
+    depth, breadth = max(layers) + 1, max(Counter(layers).values())
+    sideways = depth < breadth and breadth > 4
+    across = depth if sideways else breadth
+    return "LR" if sideways else "TB", max(190, min(380, _ROOM // across - 2 * _GAP))
+
+
+@lru_cache(maxsize=256)
+def _layout(count: int, edges: tuple[Edge, ...], implied: int) -> Graph:
+    direction, node_width = _shape(count, edges)
+    inches = _POINTS_PER_INCH
+    source = (
+        f"digraph {{ rankdir={direction}; nodesep={_GAP / inches}; ranksep={32 / inches}; nslimit=4;"
+        f' node [shape=box, fixedsize=true, label="", width={node_width / inches},'
+        f" height={NODE_HEIGHT / inches}]; edge [arrowsize=0.7];"
+        f" {' '.join(map(str, range(count)))} {' '.join(f'{one}->{other}' for one, other in edges)} }}"
+    )
+    with _graphviz_lock, pygraphviz.AGraph(string=source) as drawing:
+        drawing.layout("dot")
+        box = drawing.graph_attr["bb"]
+        centres = [drawing.get_node(step).attr["pos"] for step in range(count)]
+        splines = [edge.attr["pos"] for edge in drawing.edges()]
+    width, height = (float(each) for each in box.split(",")[2:])
+
+    def point(position: str) -> tuple[int, int]:
+        x, y = position.split(",")[-2:]
+        return round(float(x)) + _MARGIN, round(height - float(y)) + _MARGIN
+
+    def path(spline: str) -> str:
+        tip, start, *curve = ("{},{}".format(*point(each)) for each in spline.split())
+        return f"M{start}C{' '.join(curve)}L{tip}"
+
+    return Graph(
+        width=round(width) + 2 * _MARGIN,
+        height=round(height) + 2 * _MARGIN,
+        node_width=node_width,
+        corners=[(x - node_width // 2, y - NODE_HEIGHT // 2) for x, y in map(point, centres)],
+        paths=[path(spline) for spline in splines],
+        implied=implied,
+    )
+
+
+def draw(steps: Sequence[Step]) -> Graph:
+    positions = {step.id: position for position, step in enumerate(steps)}
+    needs = [sorted({positions[each] for each in step.depends_on if each in positions}) for step in steps]
+    edges = _direct(needs)
+    return _layout(len(steps), tuple(edges), sum(map(len, needs)) - len(edges))
