@@ -1,0 +1,122 @@
+"""Storing calls. Each is written before it is sent and again as it ends, so none goes unrecorded."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, insert, select, update
+from sqlmodel import col
+
+from slow_thinker.models.call import Call
+from slow_thinker.models.errors import Interrupted
+from slow_thinker.models.tables import CallRow, PassageRow
+from slow_thinker.store import exchanges
+from slow_thinker.store.budget import Budget, has_room
+from slow_thinker.store.database import Store, insert_new
+from slow_thinker.store.leases import Leases
+from slow_thinker.store.results import Result, write_result
+
+DIED_IN_FLIGHT = "Its process ended before the reply was stored; the provider may have billed it."
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Where one run's calls are booked, and under which budget."""
+
+    store: Store
+    leases: Leases
+    run_id: str
+    study_id: str | None
+    budget: Budget
+
+    def begin(self, call: Call, draft_key: str | None = None) -> bool:
+        """Reserve the call's worst case and store it. False if it fits only once other calls have ended."""
+        with self.store.writing() as db:
+            if not self.leases.holds(db, call.job_id or self.run_id):
+                raise Interrupted("Another process has taken this run over.")
+            if not has_room(db, self.budget, self.run_id, self.study_id, call.reserved_usd or 0):
+                return False
+            write_calls(db, self.run_id, self.study_id, [call], draft_key)
+            return True
+
+    def end(self, call: Call, result: Result | None = None) -> None:
+        """Store the reply and what was read from it together, or neither."""
+        columns = _columns(call) | {"exchange": exchanges.pack(call)[0]}
+        with self.store.writing() as db:
+            db.execute(update(CallRow).where(col(CallRow.id) == call.id), columns)
+            if result is not None and self.leases.holds(db, self.run_id):
+                write_result(db, self.run_id, result)
+
+    def copy(self, calls: list[Call], result: Result | None) -> None:
+        """Store calls that another run paid for."""
+        with self.store.writing() as db:
+            write_calls(db, self.run_id, self.study_id, calls)
+            if result is not None:
+                write_result(db, self.run_id, result)
+
+    def set_aside(self, calls: Iterable[Call]) -> None:
+        with self.store.writing() as db:
+            for call in calls:
+                changed = _columns(call.model_copy(update={"set_aside": True}))
+                db.execute(update(CallRow).where(col(CallRow.id) == call.id), changed)
+
+
+def write_calls(
+    db: Connection, run_id: str, study_id: str | None, calls: Iterable[Call], draft_key: str | None = None
+) -> None:
+    for call in calls:
+        packed, passages = exchanges.pack(call)
+        rows = (
+            {"run_id": run_id, "digest": d, "compressed": exchanges.compress(t)} for d, t in passages.items()
+        )
+        insert_new(db, PassageRow, *rows)
+        place = {"id": call.id, "run_id": run_id, "study_id": study_id, "draft_key": draft_key}
+        db.execute(insert(CallRow), place | _columns(call) | {"exchange": packed})
+
+
+def _columns(call: Call) -> dict[str, Any]:
+    held = call.reserved_usd if call.cost_usd is None else call.cost_usd
+    return {
+        "job_id": call.job_id,
+        "outcome": call.outcome,
+        "input_tokens": call.input_tokens,
+        "output_tokens": call.output_tokens,
+        "cost_usd": call.cost_usd,
+        "held_usd": 0 if call.shared_from else held or 0,
+        "content": call.model_dump(mode="json", exclude=exchanges.EXCHANGE_FIELDS),
+    }
+
+
+def abandon_calls_in_flight(db: Connection, run_id: str) -> None:
+    """Close the protocol's calls that a dead process left open."""
+    left_open = select(col(CallRow.content)).filter_by(run_id=run_id, job_id=None, outcome="running")
+    for content in db.scalars(left_open).all():
+        call = abandoned(Call.model_validate(content))
+        db.execute(update(CallRow).where(col(CallRow.id) == call.id), _columns(call))
+
+
+def abandoned(call: Call) -> Call:
+    return call.model_copy(update={"outcome": "interrupted", "error": DIED_IN_FLIGHT})
+
+
+def read_calls(db: Connection, run_id: str, *, texts: bool = True, **equal: str) -> list[Call]:
+    """A run's calls, oldest first. Without `texts`, they have no prompt or reply."""
+    contents = select(col(CallRow.content)).filter_by(run_id=run_id, **equal)
+    if texts:
+        stored = db.execute(select(PassageRow).filter_by(run_id=run_id))
+        passages = {row.digest: exchanges.decompress(row.compressed) for row in stored}
+        rows = db.execute(contents.add_columns(col(CallRow.exchange)))
+        calls = [Call.model_validate(row.content | exchanges.unpack(row.exchange, passages)) for row in rows]
+    else:
+        calls = [Call.model_validate(content) for content in db.scalars(contents)]
+    return sorted(calls, key=lambda call: (call.started_at, call.round, call.slot, call.attempt))
+
+
+def answered_draft(store: Store, draft_key: str) -> list[Call]:
+    """The attempts of the first run that got an answer to this draft, valid or not; else nothing."""
+    answered = col(CallRow.outcome).not_in(["running", "failed", "interrupted"])
+    with store.reading() as db:
+        run_ids = set(db.scalars(select(col(CallRow.run_id)).filter_by(draft_key=draft_key).where(answered)))
+        histories = [read_calls(db, run_id, draft_key=draft_key) for run_id in run_ids]
+    ended = [[call for call in history if call.outcome != "running"] for history in histories]
+    return min(ended, key=lambda history: history[0].started_at, default=[])

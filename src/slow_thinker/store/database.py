@@ -1,0 +1,151 @@
+"""Opening the database, and transactions whose failures read as plain errors."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from typing import Any
+
+from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlmodel import SQLModel
+
+from slow_thinker.models.errors import InputError, StoreError
+from slow_thinker.models.home import home
+
+SCHEMA_REVISION = "0001"
+LOCK_WAIT_S = 15
+URL_VARIABLE = "SLOW_THINKER_DATABASE_URL"
+
+_SQLITE_ADVICE = {
+    "SQLITE_FULL": "Free some disk space; what was stored before is intact.",
+    "SQLITE_IOERR": "Check that the disk isn't full or failing; what was stored before is intact.",
+    "SQLITE_BUSY": "Another program holds it locked. Close that program and try again.",
+    "SQLITE_READONLY": "Make the folder writable, or set SLOW_THINKER_HOME to one that is.",
+    "SQLITE_CANTOPEN": "Make the folder writable, or set SLOW_THINKER_HOME to one that is.",
+    "SQLITE_CORRUPT": "It is damaged and was left untouched. Restore a backup, or move it away to start anew.",
+    "SQLITE_NOTADB": "It is damaged and was left untouched. Restore a backup, or move it away to start anew.",
+}
+
+
+class StoreBusy(StoreError):
+    """The database is locked or out of reach, which may pass."""
+
+
+class Store:
+    def __init__(self, url: URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.name = url.database if self.is_sqlite else url.set(query={}).render_as_string(hide_password=True)
+        if self.is_sqlite:
+            self.engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_S}, max_overflow=-1)
+            event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            self.engine = create_engine(
+                url, connect_args={"connect_timeout": LOCK_WAIT_S}, pool_pre_ping=True, pool_timeout=300
+            )
+        # SQLite makes rival writers sleep and poll; our own threads queue here instead.
+        self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+
+    @contextmanager
+    def connected(self) -> Iterator[Connection]:
+        with self._plain_errors(), self.engine.connect() as db:
+            yield db
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent view, also of a run that is being written."""
+        with self.connected() as db:
+            snapshot = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            db.exec_driver_sql(snapshot)
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._one_writer, self.connected() as db, db.begin():
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError as error:
+            raise StoreError(
+                f"The database refused a record that clashes with another: {error.orig}"
+            ) from None
+        except DBAPIError as error:
+            code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
+            advice = (
+                _SQLITE_ADVICE.get(code, "") if self.is_sqlite else f"Check the server and {URL_VARIABLE}."
+            )
+            cause = " ".join(str(error.orig).split())
+            kind = StoreBusy if code == "SQLITE_BUSY" or not self.is_sqlite else StoreError
+            raise kind(f"Can't use the database {self.name}: {cause}. {advice}".strip()) from None
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    connection.isolation_level = None  # We begin transactions ourselves, DDL included.
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def insert_new(db: Connection, table: type[SQLModel], *rows: dict[str, Any]) -> None:
+    """Insert those rows that aren't there yet."""
+    if rows:
+        db.execute(_insert_new(db.dialect.name, table), list(rows))
+
+
+@cache
+def _insert_new(dialect: str, table: type[SQLModel]) -> Any:
+    return (sqlite if dialect == "sqlite" else postgresql).insert(table).on_conflict_do_nothing()
+
+
+def lock(db: Connection, name: str) -> None:
+    """Within a write, keep out others who lock the same name. SQLite has one writer anyway."""
+    if db.dialect.name == "postgresql":
+        db.execute(text("SELECT pg_advisory_xact_lock(hashtext(:name))"), {"name": name})
+
+
+def open_store() -> Store:
+    """The store that the environment names, created or migrated if need be."""
+    _make_home()
+    store = Store(_database_url())
+    with store.reading() as db:
+        revision = None
+        if inspect(db).has_table("alembic_version"):
+            revision = db.scalar(text("SELECT version_num FROM alembic_version"))
+    if revision is not None and revision > SCHEMA_REVISION:
+        raise StoreError(
+            f"The database {store.name} was written by a newer Slow Thinker and was left untouched."
+            " Upgrade Slow Thinker, or set SLOW_THINKER_HOME to another folder."
+        )
+    if revision != SCHEMA_REVISION:
+        from slow_thinker.store.migrations.upgrade import upgrade  # Alembic is slow to import.
+
+        upgrade(store)
+    return store
+
+
+def _make_home() -> None:
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (home() / "store.db").exists() and home().stat().st_uid == os.getuid():
+            home().chmod(home().stat().st_mode & 0o700)
+    except OSError as error:
+        raise StoreError(
+            f"Can't use the home folder {home()}: {error.strerror}. Set SLOW_THINKER_HOME to a writable folder."
+        ) from None
+
+
+def _database_url() -> URL:
+    if not (given := os.environ.get(URL_VARIABLE)):
+        return URL.create("sqlite", database=str(home() / "store.db"))
+    try:
+        url = make_url(given)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+        raise InputError(f"{URL_VARIABLE} should look like postgresql://user:password@host/database.")
+    return url.set(drivername="postgresql+psycopg")

@@ -1,0 +1,82 @@
+"""Who is working on what. A lease ends with its process, so nothing shows as running for ever."""
+
+import os
+import socket
+import threading
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, Self
+
+import psutil
+from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlmodel import col
+
+from slow_thinker.models.base import new_id, now
+from slow_thinker.models.errors import InputError, StoreError
+from slow_thinker.models.tables import LeaseRow
+from slow_thinker.store.database import Store, lock
+
+RENEW_EVERY_S = 5
+EXPIRES_AFTER = timedelta(seconds=60)
+
+
+class AlreadyRunning(InputError):
+    """A live process holds the lease."""
+
+
+class Leases:
+    """Those of one worker, renewed in the background while it is open."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.holder = new_id()
+        self._closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._keep_renewing, name="leases", daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+
+    def take(self, db: Connection, lease_id: str) -> None:
+        lock(db, lease_id)
+        held = db.execute(select(LeaseRow).where(col(LeaseRow.id) == lease_id)).first()
+        if held and _is_alive(held):
+            raise AlreadyRunning(
+                f"{lease_id} is being run by process {held.pid} on {held.host}. Wait for it, or stop it first."
+            )
+        db.execute(delete(LeaseRow).where(col(LeaseRow.id) == lease_id))
+        here = {"holder": self.holder, "host": socket.gethostname(), "pid": os.getpid()}
+        db.execute(insert(LeaseRow), {"id": lease_id, "renewed_at": now(), **here})
+
+    def holds(self, db: Connection, lease_id: str) -> bool:
+        return db.scalar(select(col(LeaseRow.holder)).where(col(LeaseRow.id) == lease_id)) == self.holder
+
+    def release(self, db: Connection, lease_id: str) -> bool:
+        """False if another process has taken over meanwhile."""
+        ours = (col(LeaseRow.id) == lease_id) & (col(LeaseRow.holder) == self.holder)
+        return db.execute(delete(LeaseRow).where(ours)).rowcount > 0
+
+    def _keep_renewing(self) -> None:
+        while not self._closed.wait(RENEW_EVERY_S):
+            # The work itself reports a store that stays broken.
+            with suppress(StoreError), self.store.writing() as db:
+                db.execute(
+                    update(LeaseRow).where(col(LeaseRow.holder) == self.holder).values(renewed_at=now())
+                )
+
+
+def live_ids(db: Connection) -> set[str]:
+    return {lease.id for lease in db.execute(select(LeaseRow)) if _is_alive(lease)}
+
+
+def _is_alive(lease: Row[Any]) -> bool:
+    if now() - lease.renewed_at > EXPIRES_AFTER:
+        return False
+    if lease.host != socket.gethostname():
+        return True
+    try:
+        return psutil.Process(lease.pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

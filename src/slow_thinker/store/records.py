@@ -1,0 +1,126 @@
+"""Reading runs back."""
+
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+from sqlmodel import col
+
+from slow_thinker.models import tables
+from slow_thinker.models.errors import InputError
+from slow_thinker.models.home import run_report_path
+from slow_thinker.models.run import RunRecord, RunSummary
+from slow_thinker.models.tables import CallRow, ConfigRow, PromptRow, RunRow
+from slow_thinker.store.calls import abandoned, read_calls
+from slow_thinker.store.database import Store
+from slow_thinker.store.leases import live_ids
+
+_DIED = {"status": "interrupted", "error": "Its process ended without a word, perhaps killed."}
+
+
+def find_run(store: Store, name: str) -> str:
+    """The id of the run that a UUID, a unique prefix or `last` names."""
+    newest_first = select(col(RunRow.id)).order_by(col(RunRow.created_at).desc())
+    with store.reading() as db:
+        if name == "last":
+            found = db.scalars(newest_first.limit(1)).all()
+        else:
+            matches = col(RunRow.id).startswith(name.strip().lower(), autoescape=True)
+            found = db.scalars(newest_first.where(matches).limit(2)).all() if name.strip() else []
+    if len(found) > 1:
+        raise InputError(
+            f"More than one run starts with {name!r}. Give more of its id; see `slow-thinker list`."
+        )
+    if not found:
+        raise InputError(f"No stored run matches {name!r}. See `slow-thinker list`.")
+    return found[0]
+
+
+def stored_status(store: Store, run_id: str) -> str | None:
+    with store.reading() as db:
+        return db.scalar(select(col(RunRow.status)).filter_by(id=run_id))
+
+
+def load_run(store: Store, run_id: str, *, texts: bool = True) -> RunRecord:
+    """Without `texts`, the calls come without their prompts and replies."""
+    with store.reading() as db:
+        return read_run(db, run_id, texts=texts)
+
+
+def read_run(db: Connection, run_id: str, *, texts: bool = True) -> RunRecord:
+    def contents(table: Any) -> list[dict[str, Any]]:
+        in_order = select(table.content).filter_by(run_id=run_id).order_by(*table.__table__.primary_key)
+        return list(db.scalars(in_order))
+
+    documents: tuple[Any, ...] = (
+        col(PromptRow.content).label("prompt"),
+        col(ConfigRow.content).label("config"),
+    )
+    query = select(RunRow, col(PromptRow.name), *documents).join(PromptRow).join(ConfigRow)
+    if (row := db.execute(query.where(col(RunRow.id) == run_id)).first()) is None:
+        raise InputError(f"No stored run matches {run_id!r}. See `slow-thinker list`.")
+    alive = live_ids(db)
+    calls = [
+        abandoned(call) if call.outcome == "running" and (call.job_id or run_id) not in alive else call
+        for call in read_calls(db, run_id, texts=texts)
+    ]
+    analyses = [
+        each | _DIED if each["status"] == "running" and each["id"] not in alive else each
+        for each in sorted(contents(tables.AnalysisRow), key=lambda each: each["created_at"])
+    ]
+    report = run_report_path(run_id)
+    return RunRecord.model_validate(
+        _header(row._asdict(), alive)
+        | {
+            "report": str(report) if report.exists() else None,
+            "config": row.config | row.options,
+            "rounds": contents(tables.RoundRow),
+            "proposals": contents(tables.ProposalRow),
+            "votes": contents(tables.VoteRow),
+            "plan": next(iter(contents(tables.PlanRow)), None),
+            "scores": contents(tables.ScoreRow),
+            "analyses": analyses,
+            "calls": [call for call in calls if call.job_id is None],
+            "assessment_calls": [call for call in calls if call.job_id is not None],
+        }
+    )
+
+
+def list_runs(store: Store, *, study_id: str | None = None, limit: int | None = None) -> list[RunSummary]:
+    """Newest first."""
+    columns = [getattr(RunRow, name) for name in RunRow.model_fields if name not in ("options", "versions")]
+    query = select(*columns, col(PromptRow.name)).join(PromptRow).order_by(col(RunRow.created_at).desc())
+    if study_id:
+        query = query.where(col(RunRow.study_id) == study_id)
+    query = query.limit(limit)
+    usage_query = select(
+        col(CallRow.run_id),
+        func.count().label("calls"),
+        func.coalesce(func.sum(col(CallRow.input_tokens)), 0).label("input_tokens"),
+        func.coalesce(func.sum(col(CallRow.output_tokens)), 0).label("output_tokens"),
+        func.coalesce(func.sum(col(CallRow.cost_usd)), 0).label("known_cost_usd"),
+        (func.count() - func.count(col(CallRow.cost_usd))).label("unpriced_calls"),
+    ).where(col(CallRow.job_id).is_(None))
+    if study_id or limit:
+        usage_query = usage_query.where(col(CallRow.run_id).in_(query.with_only_columns(col(RunRow.id))))
+    with store.reading() as db:
+        alive = live_ids(db)
+        usage = {row.run_id: row._asdict() for row in db.execute(usage_query.group_by(col(CallRow.run_id)))}
+        panel_query = select(col(ConfigRow.id), col(ConfigRow.protocol), col(ConfigRow.models))
+        panels = {row.id: {"protocol": row.protocol, "models": row.models} for row in db.execute(panel_query)}
+        rows = db.execute(query).all()
+    reports = {path.stem: str(path) for path in run_report_path("any").parent.glob("*.html")}
+    return [
+        RunSummary.model_validate(
+            _header(row._asdict(), alive)
+            | panels[row.config_id]
+            | {"usage": usage.get(row.id, {}), "report": reports.get(row.id)}
+        )
+        for row in rows
+    ]
+
+
+def _header(fields: dict[str, Any], alive: set[str]) -> dict[str, Any]:
+    fields["title"] = fields["name"]
+    if fields["study_id"]:
+        fields["cell"] = fields | {"case": fields["case_name"]}
+    return fields | _DIED if fields["status"] == "running" and fields["id"] not in alive else fields

@@ -1,0 +1,127 @@
+"""A run's life in the store: begun, resumed, ended, imported, deleted."""
+
+import secrets
+from typing import Any
+
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
+from sqlmodel import col
+
+from slow_thinker.models.base import now
+from slow_thinker.models.call import Call
+from slow_thinker.models.config import OPTIONS, Config
+from slow_thinker.models.errors import InputError
+from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord, RunRequest, Status
+from slow_thinker.models.tables import ConfigRow, PromptRow, RunRow
+from slow_thinker.store.calls import abandon_calls_in_flight, read_calls, write_calls
+from slow_thinker.store.database import Store, insert_new
+from slow_thinker.store.leases import Leases, live_ids
+from slow_thinker.store.records import read_run
+from slow_thinker.store.results import Result, write_result
+
+
+def begin_run(
+    leases: Leases, request: RunRequest, flow_run_id: str | None, flow_run_url: str | None
+) -> RunRecord:
+    """Store a new run, or take over the stored one with this id. A completed run is returned as it is."""
+    link = {"flow_run_id": flow_run_id, "flow_run_url": flow_run_url}
+    with leases.store.writing() as db:
+        leases.take(db, request.id)
+        status = db.scalar(select(col(RunRow.status)).filter_by(id=request.id))
+        if status is None:
+            seed = secrets.randbelow(2**31) if request.config.seed is None else request.config.seed
+            _insert(
+                db,
+                request,
+                status="running",
+                created_at=now(),
+                seed=seed,
+                versions=COMPONENT_VERSIONS,
+                **link,
+            )
+        elif status == "completed":
+            leases.release(db, request.id)
+        else:
+            abandon_calls_in_flight(db, request.id)
+            reopened: dict[str, Any] = {"status": "running", "error": None, "stopped_by_budget": False}
+            reopened["finished_at"] = None
+            if status == "running":  # Its process died without adding its time.
+                reopened["duration_s"] = _time_in_calls(read_calls(db, request.id, texts=False))
+            db.execute(update(RunRow).filter_by(id=request.id), reopened | link | _options(request.config))
+        return read_run(db, request.id)
+
+
+def end_run(
+    leases: Leases,
+    run_id: str,
+    status: Status,
+    seconds: float,
+    error: str | None = None,
+    *,
+    by_budget: bool = False,
+) -> None:
+    with leases.store.writing() as db:
+        if leases.release(db, run_id):
+            abandon_calls_in_flight(db, run_id)
+            db.execute(
+                update(RunRow)
+                .filter_by(id=run_id)
+                .values(status=status, error=error, stopped_by_budget=by_budget, finished_at=now())
+                .values(duration_s=func.coalesce(col(RunRow.duration_s), 0) + seconds)
+            )
+
+
+def import_run(store: Store, run: RunRecord) -> bool:
+    """Store a whole record. False if a run with its id is there already."""
+    request = RunRequest(id=run.id, prompt=run.prompt, config=run.config, cell=run.cell)
+    own_columns = set(RunRow.model_fields) - {"id", "prompt_id", "config_id"}
+    results: list[Result] = [*run.proposals, *run.rounds, *run.votes, *run.scores, *run.analyses]
+    with store.writing() as db:
+        if db.scalar(select(exists().where(col(RunRow.id) == run.id))):
+            return False
+        _insert(db, request, **run.model_dump(include=own_columns))
+        write_calls(db, run.id, run.cell.study_id if run.cell else None, [*run.calls, *run.assessment_calls])
+        for result in [*results, run.plan] if run.plan else results:
+            write_result(db, run.id, result)
+    return True
+
+
+def delete_runs(store: Store, run_ids: list[str]) -> None:
+    """Remove runs with all that they stored, and the prompts and configurations that no other run uses."""
+    with store.writing() as db:
+        if running := live_ids(db).intersection(run_ids):
+            raise InputError(f"Run {min(running)} is still running. Stop it first; nothing was deleted.")
+        if store.is_sqlite:
+            db.exec_driver_sql("PRAGMA secure_delete = ON")
+        for run_id in run_ids:
+            db.execute(delete(RunRow).filter_by(id=run_id))
+        db.execute(delete(PromptRow).where(col(PromptRow.id).not_in(select(col(RunRow.prompt_id)))))
+        db.execute(delete(ConfigRow).where(col(ConfigRow.id).not_in(select(col(RunRow.config_id)))))
+
+
+def _insert(db: Connection, request: RunRequest, **columns: Any) -> None:
+    prompt, config, cell = request.prompt, request.config, request.cell
+    prompt_id, config_id = prompt.id, config.id
+    insert_new(
+        db, PromptRow, {"id": prompt_id, "name": prompt.name, "content": prompt.model_dump(mode="json")}
+    )
+    listed = {"protocol": config.protocol, "models": [llm.model for llm in config.panel]}
+    insert_new(db, ConfigRow, {"id": config_id, "content": config.protocol_settings(), **listed})
+    if cell:
+        columns |= cell.model_dump(exclude={"case"}) | {"case_name": cell.case}
+    identities = {"id": request.id, "prompt_id": prompt_id, "config_id": config_id}
+    db.execute(insert(RunRow), identities | _options(config) | columns)
+
+
+def _options(config: Config) -> dict[str, Any]:
+    return {"options": config.model_dump(mode="json", include=OPTIONS)}
+
+
+def _time_in_calls(calls: list[Call]) -> float:
+    """How long at least one of the calls, given oldest first, was in flight."""
+    total = covered_until = 0.0
+    for call in calls:
+        start = call.started_at.timestamp()
+        end = start + (call.duration_s or 0)
+        total += max(0, end - max(start, covered_until))
+        covered_until = max(covered_until, end)
+    return total
