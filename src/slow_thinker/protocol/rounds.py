@@ -1,0 +1,19 @@
+"""When a round may end, and when refining stops."""
+
+from collections.abc import Sequence
+
+from slow_thinker.models.config import Config
+from slow_thinker.models.proposal import Proposal
+from slow_thinker.protocol.ballots import fingerprint
+
+
+def is_stable(config: Config, before: Sequence[Proposal], after: Sequence[Proposal]) -> bool:
+    """With `stop_when_stable`: the round brought no plan that wasn't there before it."""
+    return config.stop_when_stable and set(map(fingerprint, after)) <= set(map(fingerprint, before))
+
+
+def may_leave_straggler(
+    config: Config, number: int, before: Sequence[Proposal], arrived: Sequence[Proposal]
+) -> bool:
+    """Only if a further round can take its proposal in, and there are plans enough to learn from."""
+    return number < config.refinement_rounds and len(arrived) >= 2 and not is_stable(config, before, arrived)

@@ -1,0 +1,84 @@
+"""The JSON Schemas that answers are requested in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from slow_thinker.models.config import VotingRule
+
+Schema = dict[str, Any]
+
+EMBEDDED_MAX_STEPS = 8
+TEXT: Schema = {"type": "string"}
+_INTEGER: Schema = {"type": "integer"}
+
+
+def object_of(**properties: Schema) -> Schema:
+    """Closed, with every property required, as strict structured output demands."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+def list_of(items: Schema, **bounds: int) -> Schema:
+    return {"type": "array", "items": items, **bounds}
+
+
+def place_among(count: int) -> Schema:
+    return {"type": "integer", "enum": list(range(1, count + 1))}
+
+
+def text_up_to(characters: int) -> Schema:
+    """For the embedded model, which may never stop. The cap cuts mid-word, so keep it loose."""
+    return {"type": "string", "minLength": 1, "maxLength": characters}
+
+
+def proposal_schema(references: Sequence[str], *, embedded: bool) -> Schema:
+    """`references` are the labels of steps that may be kept."""
+    complexity = {"type": "string", "enum": ["low", "medium", "high"]}
+    if not embedded:
+        step = _step(_INTEGER, TEXT, TEXT, list_of(_INTEGER), TEXT if references else None)
+        return object_of(
+            reasoning=TEXT,
+            steps=list_of(step),
+            success_metrics=list_of(TEXT),
+            estimated_complexity=complexity,
+        )
+    # A small model makes steps depend on themselves unless each may name only earlier ones.
+    steps = {
+        f"step{number}": _step(
+            {"const": number},
+            text_up_to(120),
+            text_up_to(400),
+            list_of(place_among(number - 1), maxItems=min(number - 1, 3)) if number > 1 else {"const": []},
+            {"enum": list(references)} if references else None,
+        )
+        for number in range(1, EMBEDDED_MAX_STEPS + 1)
+    }
+    in_order = [{"$ref": f"#/$defs/{name}"} for name in steps]
+    lengths = [{"type": "array", "prefixItems": in_order[:length]} for length in range(2, len(steps) + 1)]
+    return object_of(
+        reasoning=text_up_to(600),
+        steps={"anyOf": lengths},
+        success_metrics=list_of(text_up_to(200), minItems=1, maxItems=3),
+        estimated_complexity=complexity,
+    ) | {"$defs": steps}
+
+
+def _step(
+    number: Schema, title: Schema, description: Schema, depends_on: Schema, keep: Schema | None
+) -> Schema:
+    written = object_of(id=number, title=title, description=description, depends_on=depends_on)
+    return {"anyOf": [written, object_of(id=number, keep=keep, depends_on=depends_on)]} if keep else written
+
+
+def vote_schema(rule: VotingRule, count: int, *, embedded: bool) -> Schema:
+    justification = text_up_to(600) if embedded else TEXT
+    place = place_among(count)
+    if rule == "plurality":
+        return object_of(justification=justification, choice=place)
+    fewest = 1 if rule == "approval" else count
+    places = list_of(place, minItems=fewest, maxItems=count) if embedded else list_of(place)
+    return object_of(justification=justification, **{"approved" if rule == "approval" else "ranking": places})
