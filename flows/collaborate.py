@@ -1,0 +1,37 @@
+"""The protocol: draft, refine, vote."""
+
+from prefect import allow_failure
+
+from slow_thinker.models.run import RunRequest
+from slow_thinker.orchestration.flow_runs import label_flow_run
+from slow_thinker.tasks.completion import complete
+from slow_thinker.tasks.policies import opaque
+from slow_thinker.tasks.registration import register
+from slow_thinker.tasks.reporting import report
+from slow_thinker.tasks.rounds import hold_round
+from slow_thinker.tasks.selection import select_plan
+from slow_thinker.tasks.voting import hold_vote
+from slow_thinker.tasks.workspace import Workspace
+
+
+def run_protocol(workspace: Workspace, request: RunRequest, *, alone: bool) -> None:
+    """One run, as tasks of the current flow run. What is stored already is not asked for again."""
+    run = register(workspace, opaque(request))
+    if run.stored.status == "completed":
+        return
+    try:
+        with run:
+            rounds = [hold_round(run, previous=None)]
+            while not rounds[-1].is_last:
+                rounds.append(hold_round(run, previous=rounds[-1]))
+            poll = hold_vote(run, rounds)
+            select_plan(run, poll, wait_for=[allow_failure(poll.task_runs)])
+            complete(run)
+    finally:
+        report(run, alone=alone)
+
+
+def run_alone(workspace: Workspace, request: RunRequest) -> None:
+    """A run that has the flow run to itself."""
+    label_flow_run(request.prompt.name, case=request.prompt.id[:8], config=request.config.id[:8])
+    run_protocol(workspace, request, alone=True)

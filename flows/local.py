@@ -1,0 +1,59 @@
+"""Running a flow from this process: the command line and the Python API."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from slow_thinker.models.run import RunRecord, RunRequest
+from slow_thinker.orchestration.listener import Listener
+from slow_thinker.orchestration.server import prefect_server
+from slow_thinker.store.database import open_store
+from slow_thinker.store.records import load_run
+
+if TYPE_CHECKING:
+    from slow_thinker.tasks.workspace import Workspace
+
+T = TypeVar("T")
+
+
+def in_flow(
+    name: str, title: str, listener: Listener, body: "Callable[[Workspace], T]", *, busy: bool = False
+) -> T:
+    """Run `body` as a flow run. Checked input reaches it directly: parameters are stored, and capped in size.
+
+    Callers import their flow inside `body`, so that Prefect is imported while the server starts.
+    """
+    open_store()  # Its errors come before anything is started.
+    with prefect_server(meanwhile="slow_thinker.tasks.workspace", busy=busy):
+        from prefect import flow
+
+        from slow_thinker.tasks.workspace import Workspace
+
+        results: list[T] = []
+
+        @flow(name=name, retries=0, persist_result=False, flow_run_name=lambda: title)
+        def whole_flow() -> None:
+            with Workspace(listener) as workspace:
+                results.append(body(workspace))
+
+        whole_flow()
+        return results[0]
+
+
+def run_locally(request: RunRequest, listener: Listener) -> RunRecord:
+    """The record of the run, however it ended. An error is raised only if the record can't tell of it."""
+    begun: set[str] = set()
+
+    def body(workspace: "Workspace") -> None:
+        from slow_thinker.flows.collaborate import run_alone
+
+        try:
+            run_alone(workspace, request)
+        finally:
+            begun.update(workspace.begun)
+
+    try:
+        in_flow("collaborate", request.prompt.name, listener, body)
+    except (Exception, KeyboardInterrupt):
+        if not begun or load_run(open_store(), request.id, texts=False).status == "running":
+            raise
+    return load_run(open_store(), request.id)

@@ -1,0 +1,3 @@
+from slow_thinker.cli.main import main
+
+main()

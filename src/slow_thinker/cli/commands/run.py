@@ -1,0 +1,86 @@
+"""Making a run, or finishing one."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from slow_thinker.cli import options
+from slow_thinker.models.errors import InputError
+
+if TYPE_CHECKING:
+    from slow_thinker.models.run import RunRequest
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    case: Annotated[
+        str | None, typer.Argument(metavar="CASE", help="A JSON, YAML, Markdown or text file.")
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The task itself, in place of a CASE.")
+    ] = None,
+    base: options.Base = None,
+    overrides: options.Set = None,
+    start_from: Annotated[
+        str | None, typer.Option("--from", metavar="RUN", help="Revise this run's plan. Needs --feedback.")
+    ] = None,
+    feedback: Annotated[str | None, typer.Option(metavar="TEXT", help="What to change in that plan.")] = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Draft, refine and vote on a plan. The word `run` can be left out."""
+    from slow_thinker.tasks.requests import new_request, revision_request
+
+    if (start_from is None) != (feedback is None):
+        raise InputError('--from and --feedback go together: --from last --feedback "Cut this to two weeks".')
+    if sum(source is not None for source in (case, task, start_from)) != 1:
+        raise InputError(
+            'Give one of a CASE file, --task "TEXT" and --from RUN. See `slow-thinker run --help`.'
+        )
+    if start_from is not None:
+        request = revision_request(start_from, feedback or "", base, overrides or [])
+    else:
+        request = new_request({"task": task} if case is None else case, base, overrides or [])
+    if dry_run:
+        from slow_thinker.cli.views import show_estimate
+        from slow_thinker.tasks.estimating import estimate_run
+
+        return show_estimate(estimate_run(request), runs=1, as_json=as_json)
+    _carry_out(request, as_json=as_json, verbose=verbose)
+
+
+@app.command()
+def resume(
+    run: options.Run,
+    overrides: options.Set = None,
+    as_json: options.Json = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Finish an interrupted, killed or failed run. No stored answer is paid for twice."""
+    from slow_thinker.cli.console import note
+    from slow_thinker.cli.views import show_run
+    from slow_thinker.store.database import open_store
+    from slow_thinker.store.records import find_run, load_run
+    from slow_thinker.tasks.requests import resume_request
+
+    store = open_store()
+    record = load_run(store, find_run(store, run))
+    if record.status == "completed":
+        note(f"Run {record.id[:8]} is complete already.")
+        show_run(record, as_json=as_json)
+        raise typer.Exit(record.exit_code)
+    _carry_out(resume_request(record, overrides or []), as_json=as_json, verbose=verbose)
+
+
+def _carry_out(request: "RunRequest", *, as_json: bool, verbose: bool) -> None:
+    from slow_thinker.cli.progress import CallProgress
+    from slow_thinker.cli.views import show_run
+    from slow_thinker.flows.local import run_locally
+
+    with CallProgress(verbose=verbose) as progress:
+        record = run_locally(request, progress)
+    show_run(record, as_json=as_json)
+    raise typer.Exit(record.exit_code)

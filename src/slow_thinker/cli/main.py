@@ -1,0 +1,83 @@
+"""The `slow-thinker` command."""
+
+import pkgutil
+import signal
+import sys
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from slow_thinker.cli import commands
+from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
+from slow_thinker.orchestration.environment import read_dotenv
+
+app = typer.Typer(
+    name="slow-thinker",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # They print local variables, which may hold keys.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(import_module(f"{commands.__name__}.{_module.name}").app)
+
+_OWN_OPTIONS = {"-h", "--help", "--version", "--install-completion", "--show-completion"}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"slow-thinker {version('slow-thinker')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Several language models draft a plan, refine it after reading each other's, and vote.
+
+    \b
+      slow-thinker CASE [--base FILE]    plan the task in a file
+      slow-thinker --task "TEXT"         or give it in words
+    """
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    arguments = sys.argv[1:]
+    command = typer.main.get_command(app)
+    try:
+        read_dotenv()
+        command(_with_command(arguments, list(getattr(command, "commands", []))), prog_name="slow-thinker")
+    except KeyboardInterrupt:
+        _fail(Interrupted(), arguments)
+    except SlowThinkerError as error:
+        _fail(error, arguments)
+    except OSError as error:
+        _fail(SlowThinkerError(f"{error}. Check the path, its permissions and the free space."), arguments)
+
+
+def _with_command(arguments: list[str], names: list[str]) -> list[str]:
+    """`slow-thinker CASE` means `slow-thinker run CASE`."""
+    if not arguments or arguments[0] in (*names, *_OWN_OPTIONS):
+        return arguments
+    first = arguments[0]
+    if first.isalpha() and (near := get_close_matches(first, names, n=1)) and not Path(first).exists():
+        raise InputError(f"{first!r} is neither a command nor a file. Did you mean `slow-thinker {near[0]}`?")
+    return ["run", *arguments]
+
+
+def _fail(error: SlowThinkerError, arguments: list[str]) -> NoReturn:
+    from slow_thinker.cli.console import note, print_json
+
+    note(str(error) if isinstance(error, Interrupted) else f"Error: {error}", "red")
+    if "--json" in arguments:
+        print_json({"error": str(error), "exit_code": error.exit_code})
+    sys.exit(error.exit_code)

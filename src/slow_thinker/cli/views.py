@@ -1,0 +1,90 @@
+"""Runs and estimates, as the console shows them."""
+
+from dataclasses import asdict
+
+from rich.padding import Padding
+from rich.table import Column, Table
+
+from slow_thinker.cli.console import out, plain, print_json, say
+from slow_thinker.models.proposal import Plan
+from slow_thinker.models.run import RunRecord, RunSummary
+from slow_thinker.protocol.estimate import METHOD, Estimate
+from slow_thinker.reports import formatting, verdict
+
+
+def show_run(run: RunRecord, *, as_json: bool) -> None:
+    if as_json:
+        return print_json(run)
+    for warning in verdict.warnings(run):
+        say(warning, "bold yellow")
+    say(f"\n{run.title}", "bold")
+    if run.plan:
+        _show_steps(run.plan)
+        say(f"\n{verdict.decision(run, run.plan)}")
+    usage = run.usage
+    spent = [
+        formatting.counted(usage.calls, "call"),
+        f"{formatting.tokens(usage.input_tokens, usage.output_tokens)} tokens",
+    ]
+    say(f"Cost:   {formatting.cost(usage)} ({', '.join(spent)})")
+    if run.assessment_calls:
+        say(f"        and {formatting.cost(usage.of(run.assessment_calls))} for judges and analysts")
+    if run.duration_s is not None:
+        say(f"Time:   {formatting.duration(run.duration_s)}")
+    say(f"Run:    {run.id} ({run.status})")
+    if run.report:
+        say(f"Report: {run.report}")
+    if run.status in ("failed", "interrupted"):
+        more = " --set budget_usd=AMOUNT" if run.stopped_by_budget else ""
+        say(f"To go on from here: slow-thinker resume {run.id[:8]}{more}")
+
+
+def _show_steps(plan: Plan) -> None:
+    numbers = {step.id: str(step.number) for step in plan.steps}
+    for step in plan.steps:
+        after = f"  (after {', '.join(numbers[each] for each in step.depends_on)})" if step.depends_on else ""
+        out.print(
+            plain(f"{step.number:>3}. {' '.join(step.title.split())}", "bold") + plain(after, "not bold dim"),
+            soft_wrap=True,
+        )
+        if step.description:
+            out.print(Padding(plain(step.description), (0, 0, 0, 5), expand=False))
+
+
+def show_runs(runs: list[RunSummary]) -> None:
+    fixed = (Column(name, no_wrap=True) for name in ("Run", "Started", "Status"))
+    table = Table(*fixed, "Cost", "Case", box=None, pad_edge=False)
+    for run in runs:
+        status = (
+            "fallback"
+            if run.decided_by == "fallback"
+            else "over budget"
+            if run.stopped_by_budget
+            else run.status
+        )
+        cells = [
+            run.id[:8],
+            f"{run.created_at.astimezone():%Y-%m-%d %H:%M}",
+            status,
+            formatting.cost(run.usage),
+            run.title,
+        ]
+        table.add_row(*map(plain, cells), style="" if status == "completed" else "yellow")
+    out.print(table)
+
+
+def show_estimate(estimate: Estimate, runs: int, *, as_json: bool) -> None:
+    if as_json:
+        unknown = {"high_usd": None} if estimate.unpriced else {}
+        return print_json(
+            {"runs": runs, **asdict(estimate), "unpriced": sorted(estimate.unpriced), **unknown}
+        )
+    fewest = f"{estimate.fewest_calls:,} to " if estimate.fewest_calls < estimate.most_calls else ""
+    say(f"{formatting.counted(runs, 'run')}, {fewest}{formatting.counted(estimate.most_calls, 'call')}.")
+    dollars = f"{formatting.dollars(estimate.low_usd)} to {formatting.dollars(estimate.high_usd)}"
+    if estimate.unpriced:
+        others = f" The other models: {dollars}." if estimate.high_usd else ""
+        say(f"Cost: unknown, as there is no `price` for {', '.join(sorted(estimate.unpriced))}.{others}")
+    else:
+        say(f"Cost: {dollars if estimate.high_usd else formatting.dollars(0)}.")
+    say(f"{METHOD} Nothing was spent.", "dim")

@@ -1,0 +1,81 @@
+"""Prefect's client side: which server it talks to, and where its log goes."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from logging.handlers import RotatingFileHandler
+
+import httpx
+from prefect import get_client
+from prefect.context import FlowRunContext
+from prefect.logging.handlers import PrefectConsoleHandler
+from prefect.settings import (
+    PREFECT_API_AUTH_STRING,
+    PREFECT_API_URL,
+    PREFECT_UI_URL,
+    get_current_settings,
+    temporary_settings,
+)
+
+from slow_thinker.models.errors import SlowThinkerError
+from slow_thinker.orchestration.environment import SERVE_URL, log_path
+
+
+def configured_url() -> str | None:
+    return get_current_settings().api.url
+
+
+def check_configured_server() -> None:
+    with get_client(sync_client=True) as client:
+        try:
+            client.hello().raise_for_status()
+        except httpx.HTTPError as error:
+            address = httpx.URL(configured_url() or "").copy_with(userinfo=b"")
+            cause = (
+                f"status {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else error
+            )
+            raise SlowThinkerError(
+                f"The Prefect server at {address} can't be reached ({cause}). Start it, or unset"
+                " PREFECT_API_URL so that the run starts its own. Nothing was spent."
+            ) from None
+
+
+@contextmanager
+def using(url: str, password: str) -> Iterator[None]:
+    # A proxy can't reach our loopback.
+    os.environ["no_proxy"] = _with_loopback(os.environ.get("no_proxy") or os.environ.get("NO_PROXY", ""))
+    with temporary_settings(
+        {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password, PREFECT_UI_URL: SERVE_URL}
+    ):
+        yield
+
+
+def _with_loopback(hosts: str) -> str:
+    return hosts if hosts == "*" or "127.0.0.1" in hosts else f"{hosts},127.0.0.1".lstrip(",")
+
+
+@contextmanager
+def logging_to_file() -> Iterator[None]:
+    """Keep Prefect's log off the console, unless we are part of somebody else's flow."""
+    if FlowRunContext.get():
+        yield
+        return
+    file = RotatingFileHandler(log_path("slow-thinker"), maxBytes=5_000_000, backupCount=1, encoding="utf-8")
+    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+
+    def divert(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            file.handle(record)
+        return False
+
+    loggers = [logging.getLogger(name) for name in ("", "prefect.flow_runs", "prefect.task_runs")]
+    consoles = {h for logger in loggers for h in logger.handlers if isinstance(h, PrefectConsoleHandler)}
+    for console in consoles:
+        console.addFilter(divert)
+    try:
+        yield
+    finally:
+        for console in consoles:
+            console.removeFilter(divert)
+        file.close()

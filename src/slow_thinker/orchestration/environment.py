@@ -1,0 +1,50 @@
+"""The environment of this process, and of the Prefect servers that it starts."""
+
+import os
+from pathlib import Path
+
+from dotenv import load_dotenv
+
+from slow_thinker.models.errors import InputError
+from slow_thinker.models.home import home
+
+SERVE_URL = "http://127.0.0.1:4200"
+
+
+def read_dotenv() -> None:
+    """Read `.env` in the working folder. Variables that are already set win."""
+    try:
+        load_dotenv(Path(".env"), encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it isn't UTF-8 text"
+        raise InputError(f"Can't read .env: {cause}. Save it as UTF-8, with one NAME=value a line.") from None
+
+
+def prefect_home() -> Path:
+    return home() / "prefect"
+
+
+def log_path(name: str) -> Path:
+    folder = home() / "logs"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder / f"{name}.log"
+
+
+def server_environment() -> dict[str, str]:
+    """For every server of ours, so that `serve` shows the history of local runs."""
+    prefect_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return os.environ | {
+        "PREFECT_HOME": str(prefect_home()),
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{prefect_home() / 'prefect.db'}",
+        "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "DO_NOT_TRACK": "1",
+    }
+
+
+# One at a time, a server records about 40 task runs a second; a batch waits a second at most.
+BATCHED_RECORDING = {
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "300",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "300",
+}

@@ -1,0 +1,20 @@
+"""How a flow tells its caller what is going on."""
+
+from slow_thinker.models.call import Call
+from slow_thinker.models.run import RunRecord
+
+
+class Listener:
+    """Hears nothing; override what you need. Called from many threads."""
+
+    def run_started(self, run: RunRecord) -> None:
+        pass
+
+    def call_started(self, call: Call) -> None:
+        pass
+
+    def call_ended(self, call: Call, answer: object | None) -> None:
+        pass
+
+    def notice(self, text: str) -> None:
+        pass

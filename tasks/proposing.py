@@ -1,0 +1,99 @@
+"""One proposer's call, for a first draft or a refinement."""
+
+from typing import Any
+
+from slow_thinker.evaluation.scoring import score
+from slow_thinker.models.base import content_hash, new_id
+from slow_thinker.models.errors import Interrupted
+from slow_thinker.models.proposal import Proposal, Step
+from slow_thinker.protocol import ballots, labels
+from slow_thinker.protocol.answers import read_proposal
+from slow_thinker.store.calls import answered_draft
+from slow_thinker.tasks.asking import Inquiry
+from slow_thinker.tasks.policies import MODEL_CALL, stage
+from slow_thinker.tasks.session import Session
+
+
+class Brief:
+    """What a round's proposers are given. Not a dataclass, which Prefect would walk for every task run."""
+
+    def __init__(self, number: int, plans: list[Proposal]) -> None:
+        self.number = number
+        self.plans = plans
+
+
+def _name(parameters: dict[str, Any]) -> str:
+    name = labels.call_name("propose", parameters["brief"].number, parameters["slot"])
+    return f"{name}{parameters['run'].suffix}"
+
+
+@stage(MODEL_CALL, _name)
+def propose(slot: int, run: Session, brief: Brief) -> Proposal:
+    proposal = next((p for p in run.stored.proposals if (p.round, p.slot) == (brief.number, slot)), None)
+    if proposal is None:
+        inquiry = _inquiry(run, slot, brief)
+        proposal = (
+            _ask_or_share(run, inquiry, inquiry.draft_key) if inquiry.draft_key else run.asker.ask(inquiry)
+        )
+    if (checker := run.config.checking_evaluator) and proposal.id not in run.checks:
+        cancelled = run.workspace.gateway.cancelled
+        verdict = score(checker, run.stored.prompt, proposal, cancelled)
+        if cancelled.is_set():
+            raise Interrupted
+        run.save(verdict)
+    return proposal
+
+
+def _inquiry(run: Session, slot: int, brief: Brief) -> Inquiry[Proposal]:
+    llm, cell = run.config.llm_for(slot), run.stored.cell
+    references: dict[str, Step] = {}
+    shown: list[Proposal] = []
+    draft_key = None
+    if brief.number == 0:
+        question = run.prompter.draft(slot)
+        if cell and cell.shares_first_drafts:
+            asked = [
+                llm.model_dump(),
+                [message.content for message in question.messages],
+                run.config.repair_attempts,
+            ]
+            draft_key = content_hash([cell.study_id, cell.case, cell.repeat, slot, asked])
+    else:
+        shown = ballots.refiner_order(run.config, run.stored.seed, brief.plans, brief.number, slot)
+        findings = {
+            id_: check.findings for id_, check in run.checks.copy().items() if check.value is not None
+        }
+        question, references = run.prompter.refinement(slot, shown, findings)
+    shown_ids = [each.id for each in shown]
+
+    def read(reply: str, call_id: str) -> Proposal:
+        return read_proposal(
+            reply,
+            slot=slot,
+            round_number=brief.number,
+            call_id=call_id,
+            shown=shown_ids,
+            references=references,
+        )
+
+    return Inquiry("propose", brief.number, slot, llm, question, read, shown=shown_ids, draft_key=draft_key)
+
+
+def _ask_or_share(run: Session, inquiry: Inquiry[Proposal], draft_key: str) -> Proposal:
+    """Copy another arm's answer, an invalid one too: asking again would give this arm a second chance."""
+    with run.workspace.draft_lock(draft_key):
+        own = run.asker.attempts_at(inquiry)
+        unanswered = all(call.outcome in ("failed", "interrupted") and not call.shared_from for call in own)
+        if unanswered and (theirs := answered_draft(run.workspace.store, draft_key)):
+            copies = [
+                call.model_copy(
+                    update={"id": new_id(), "shared_from": call.id, "attempt": number, "set_aside": False}
+                )
+                for number, call in enumerate(theirs, len(own) + 1)
+            ]
+            last = copies[-1]
+            proposal = inquiry.read(last.reply or "", last.id) if last.outcome == "ok" else None
+            run.asker.adopt(copies, proposal)
+            if proposal:
+                return proposal
+        return run.asker.ask(inquiry)

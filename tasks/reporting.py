@@ -1,0 +1,35 @@
+"""The run's report, the library, and the artifacts in the Prefect UI."""
+
+from prefect.artifacts import create_markdown_artifact, create_table_artifact
+
+from slow_thinker.reports.summary import markdown_summary, vote_table
+from slow_thinker.store.records import load_run
+from slow_thinker.tasks.policies import STORE_WRITE, stage
+from slow_thinker.tasks.publishing import publish_library, publish_run
+from slow_thinker.tasks.session import Session
+
+
+def report(run: Session, *, alone: bool) -> None:
+    """A report that fails doesn't fail the run. A study writes its own artifacts, and the library once."""
+    try:
+        write_reports(run, alone)
+    except Exception as error:
+        run.workspace.listener.notice(
+            f"The report could not be written: {error}. Try `slow-thinker report {run.id}`."
+        )
+
+
+@stage(STORE_WRITE, "report{run.suffix}")
+def write_reports(run: Session, alone: bool) -> None:
+    store = run.workspace.store
+    if run.config.generate_report:
+        publish_run(store, run.id)
+        if alone:
+            publish_library(store)
+    if alone:
+        record = load_run(store, run.id, texts=False)
+        create_markdown_artifact(
+            markdown_summary(record), key="run-summary", description="The plan and its report"
+        )
+        if record.votes:
+            create_table_artifact(vote_table(record), key="run-votes", description="The votes")

@@ -1,0 +1,70 @@
+"""From what a user gives to a checked request. Neither Prefect nor LiteLLM is needed to find a mistake."""
+
+from slow_thinker.inputs.case import LoadedCase, load_case
+from slow_thinker.inputs.config import Overrides, load_config, override
+from slow_thinker.inputs.documents import Source
+from slow_thinker.models.base import tidy
+from slow_thinker.models.case import EarlierPlan, EarlierStep, Prompt
+from slow_thinker.models.config import Config
+from slow_thinker.models.errors import InputError
+from slow_thinker.models.run import RunRecord, RunRequest
+from slow_thinker.protocol.prompts import Prompter, with_templates
+from slow_thinker.store.database import open_store
+from slow_thinker.store.records import find_run, load_run
+
+
+def new_request(case: Source, base: Source | None = None, overrides: Overrides = ()) -> RunRequest:
+    loaded = load_case(case)
+    return checked_request(whole_prompt(loaded), load_config(base, loaded, overrides))
+
+
+def revision_request(
+    run: str, feedback: str, base: Source | None = None, overrides: Overrides = ()
+) -> RunRequest:
+    """A new run on an earlier one's task and plan, with its settings unless there is a base."""
+    earlier = _stored(run)
+    config = override(earlier.config, overrides) if base is None else load_config(base, None, overrides)
+    return checked_request(_starting_from(earlier, earlier.prompt, feedback), config)
+
+
+def resume_request(run: RunRecord, overrides: Overrides = ()) -> RunRequest:
+    config = override(run.config, overrides) if overrides else run.config
+    if config.id != run.config.id or config.seed != run.config.seed:
+        raise InputError(
+            "A run resumes with the settings that it began with. Only budget_usd, generate_report, analyst and"
+            " evaluators can change; for other settings, start a new run."
+        )
+    return RunRequest(id=run.id, prompt=run.prompt, config=config, cell=run.cell)
+
+
+def checked_request(prompt: Prompt, config: Config) -> RunRequest:
+    Prompter(prompt, config).rehearse()
+    return RunRequest(prompt=prompt, config=with_templates(config))
+
+
+def whole_prompt(loaded: LoadedCase) -> Prompt:
+    """The case's prompt, with the earlier plan that it names."""
+    if loaded.case.start_from is None:
+        return loaded.prompt
+    return _starting_from(_stored(loaded.case.start_from), loaded.prompt, loaded.case.feedback or "")
+
+
+def _stored(run: str) -> RunRecord:
+    store = open_store()
+    return load_run(store, find_run(store, run), texts=False)
+
+
+def _starting_from(earlier: RunRecord, prompt: Prompt, feedback: str) -> Prompt:
+    if earlier.plan is None:
+        raise InputError(f"Run {earlier.id} has no plan to start from. Resume it first, or name another run.")
+    if not tidy(feedback):
+        raise InputError("The feedback is empty. Say what to change in the plan.")
+    numbers = {step.id: step.number for step in earlier.plan.steps}
+    steps = [
+        EarlierStep.model_validate(
+            step.model_dump() | {"depends_on": [numbers[each] for each in step.depends_on]}
+        )
+        for step in earlier.plan.steps
+    ]
+    plan = EarlierPlan(run_id=earlier.id, steps=steps, feedback=tidy(feedback))
+    return prompt.model_copy(update={"earlier_plan": plan})

@@ -1,0 +1,61 @@
+"""Voting: each voter, in a fresh call, chooses among the finalists."""
+
+from typing import Any
+
+from prefect import unmapped
+
+from slow_thinker.models.proposal import Vote
+from slow_thinker.protocol import ballots, labels
+from slow_thinker.protocol.answers import read_vote
+from slow_thinker.protocol.ballots import Ballot
+from slow_thinker.protocol.selection import next_voters
+from slow_thinker.tasks.asking import Inquiry
+from slow_thinker.tasks.policies import MODEL_CALL, stage
+from slow_thinker.tasks.rounds import RoundResult
+from slow_thinker.tasks.session import Session, answers
+
+
+class Poll:
+    """The ballot and the valid votes on it. Not a dataclass, which Prefect would walk for every task run."""
+
+    def __init__(self, ballot: Ballot, round_number: int) -> None:
+        self.ballot = ballot
+        self.round_number = round_number
+        self.asked = 0
+        self.votes: list[Vote] = []
+        self.task_runs: list[Any] = []
+
+
+def hold_vote(run: Session, rounds: list[RoundResult]) -> Poll:
+    passed = {proposal_id for proposal_id, check in run.checks.items() if check.passed}
+    first_drafts = [each for ended in rounds for each in ended.proposals if each.round == 0]
+    poll = Poll(ballots.draw_up(run.config, rounds[-1].proposals, first_drafts, passed), rounds[-1].number)
+    upstream: list[Any] = [rounds[-1]]
+    wave = 0
+    while slots := next_voters(run.config, poll.ballot, poll.asked, poll.votes):
+        asked = run.watch(vote.map(slots, unmapped(run), unmapped(poll), unmapped(wave), wait_for=upstream))
+        poll.votes += answers(asked)
+        poll.task_runs += asked
+        poll.asked += len(slots)
+        wave += 1
+    return poll
+
+
+def _name(parameters: dict[str, Any]) -> str:
+    return f"{labels.call_name('vote', 0, parameters['slot'])}{parameters['run'].suffix}"
+
+
+@stage(MODEL_CALL, _name)
+def vote(slot: int, run: Session, poll: Poll, wave: int) -> Vote:
+    if stored := next((each for each in run.stored.votes if each.slot == slot), None):
+        return stored
+    shown = ballots.voter_order(run.config, run.stored.seed, poll.ballot.candidates, slot)
+    shown_ids = [each.id for each in shown]
+
+    def read(reply: str, call_id: str) -> Vote:
+        return read_vote(reply, slot=slot, call_id=call_id, shown=shown_ids, rule=run.config.voting_rule)
+
+    llm, question = run.config.llm_for(slot), run.prompter.ballot(slot, shown)
+    return run.asker.ask(
+        Inquiry("vote", poll.round_number, slot, llm, question, read, part=wave, shown=shown_ids)
+    )

@@ -1,0 +1,84 @@
+import os
+import tempfile
+
+import pytest
+
+# Prefect reads these as it is imported, and tests must not reach a developer's own server or profile.
+for name in [name for name in os.environ if name.startswith("PREFECT_") or name.endswith("_API_KEY")]:
+    del os.environ[name]
+os.environ.pop("SLOW_THINKER_DATABASE_URL", None)
+_prefect_home = tempfile.TemporaryDirectory(prefix="prefect-home-")
+os.environ["PREFECT_HOME"] = _prefect_home.name
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    monkeypatch.setenv("SLOW_THINKER_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def store():
+    from slow_thinker.store.database import open_store
+
+    opened = open_store()
+    yield opened
+    opened.engine.dispose()
+
+
+@pytest.fixture
+def provider():
+    from tests.support.standin import StandIn
+
+    with StandIn() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(scope="session")
+def shared_prefect_server(tmp_path_factory):
+    from slow_thinker.orchestration.server import TemporaryServer
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLOW_THINKER_HOME", str(tmp_path_factory.mktemp("prefect-server")))
+        server = TemporaryServer()
+    with server:
+        server.wait_until_up()
+        yield server
+
+
+@pytest.fixture
+def prefect(shared_prefect_server, monkeypatch):
+    """Points this process and its children at one real Prefect server, and gives a client of it."""
+    from prefect import get_client
+
+    from slow_thinker.orchestration.connection import using
+
+    server = shared_prefect_server
+    monkeypatch.setenv("PREFECT_API_URL", server.url)
+    monkeypatch.setenv("PREFECT_API_AUTH_STRING", server.password)
+    with using(server.url, server.password), get_client(sync_client=True) as client:
+        yield client
+
+
+@pytest.fixture
+def collaborate(prefect, provider):
+    """Runs the real flow in this process, on three stand-in models unless the settings say otherwise."""
+    from slow_thinker.flows.local import run_locally
+    from slow_thinker.orchestration.listener import Listener
+    from slow_thinker.tasks.requests import new_request
+
+    def run(case=None, **settings):
+        base = {"llm_configs": [provider.llm(f"m{slot}") for slot in (1, 2, 3)], **settings}
+        return run_locally(new_request(case or {"task": "Plan an office move."}, base), Listener())
+
+    return run
