@@ -1,6 +1,7 @@
 """Loading a case, with its attachments."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -40,14 +41,19 @@ def load_case(source: Source | Document) -> LoadedCase:
         advice = "as cases get passed around. Move it to the base configuration."
         raise refusal([f"{name}: config.{dotted(at)}: a case can't {act}, {advice}" for at, act in forbidden])
     prompt = Prompt(
-        title=case.title or None,
-        task=case.task,
-        context=case.context or None,
-        constraints=[each for each in case.constraints if each],
+        title=_as_it_looks(case.title) or None,
+        task=_as_it_looks(case.task),
+        context=_as_it_looks(case.context) or None,
+        constraints=[_as_it_looks(each) for each in case.constraints if each],
         attachments=_attachments(case.attachments, document),
         puzzle=case.puzzle,
     )
     return LoadedCase(case, prompt, name, document.folder)
+
+
+def _as_it_looks(text: str | None) -> str:
+    """Texts that look the same get one identity, however an editor saved their accents and spaces."""
+    return unicodedata.normalize("NFC", text or "").replace("\xa0", " ")
 
 
 def _document(source: Source) -> Document:
@@ -91,7 +97,7 @@ def _attachments(names: list[str], document: Document) -> list[Attachment]:
         if size > MAX_BYTES:
             raise too_large(f"{document.name}: attachments, all together")
         try:
-            text = tidy(read_text(path, "attachment"))
+            text = _as_it_looks(tidy(read_text(path, "attachment")))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         if not text:

@@ -93,6 +93,8 @@ def read_text(path: Path, what: str) -> str:
 def _parse(text: str, name: str, suffix: str) -> Any:
     if not text.strip():
         return None
+    if text.lstrip().startswith("```"):
+        raise InputError(f"{name}: is inside a Markdown code fence. Remove the two lines with ```.")
     if suffix == ".json" or (suffix not in (".yaml", ".yml") and _JSON_CONTENT.match(text)):
         return _parse_json(text, name)
     return parse_yaml(text, name)

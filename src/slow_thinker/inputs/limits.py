@@ -27,7 +27,7 @@ class Allowance:
             raise too_deep(self._name)
         if self._values > MAX_VALUES:
             raise InputError(
-                f"{self._name}: holds more than {MAX_VALUES:,} values, with its aliases written out. Shorten it."
+                f"{self._name}: holds more than {MAX_VALUES:,} values, counting aliases. Shorten it."
             )
         if self._characters > MAX_BYTES:
             raise too_large(self._name)

@@ -11,6 +11,7 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import EMBEDDED_PREFIX
 
 _TEMPLATE_TEXT = re.compile(r"\n|\{[{%#]")
+_HUB_FILE = re.compile(r"(?:\w[\w.-]*+/){2}")
 _FILE_NAME = re.compile(r"\A\S++\Z|\w\.\w{1,8}\Z")
 
 
@@ -38,7 +39,10 @@ def _resolved_text(text: str, at: Location, folder: Path | None) -> str:
         case ("evaluators", _, "folder"):
             return _existing(text, folder)
         case (*_, "model") if text.startswith(EMBEDDED_PREFIX) and text.lower().endswith(".gguf"):
-            return EMBEDDED_PREFIX + _existing(text.removeprefix(EMBEDDED_PREFIX), folder)
+            file = text.removeprefix(EMBEDDED_PREFIX)
+            # OWNER/REPO/FILE.gguf is on Hugging Face, unless there is such a folder here.
+            if not _HUB_FILE.match(file) or os.path.isdir(located(file, folder).parent):  # noqa: PTH112
+                return EMBEDDED_PREFIX + _existing(file, folder)
     return text
 
 

@@ -109,6 +109,8 @@ def _follow(model_class: type[BaseModel], location: Location) -> tuple[Location,
         if len(models) > 1 and isinstance(part, str):
             models = [each for each in models if part in get_args(each.model_fields["type"].annotation)]
             continue
+        if part == "[key]" and path:  # The key before it is at fault, not its value.
+            break
         path.append(part)
         owner = models[0] if models else None
         if owner and isinstance(part, str) and part in owner.model_fields:

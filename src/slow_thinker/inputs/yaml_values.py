@@ -27,7 +27,7 @@ _TEXT_TAG = "tag:yaml.org,2002:str"
 
 
 def scalar(text: str) -> Any:
-    """An unquoted value. A number that wouldn't print back the same stays text, which number fields accept."""
+    """An unquoted value. A number that wouldn't print back the same stays text; number fields read it."""
     if match := _NUMBER.fullmatch(text):
         number = float(text) if match["fraction"] else int(text)
         return number if str(number) == text else text
@@ -40,19 +40,24 @@ def parse_yaml(text: str, name: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             return _Builder(YAML(typ="safe", pure=True).parse(text), name).document()
     except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        begun = error.context_mark and error.context_mark.line != mark.line
-        start = f" (in what starts on line {error.context_mark.line + 1})" if begun else ""
-        problem = re.sub(r"'[^' ]{20,}'", "that", str(error.problem))
-        raise InputError(
-            f"{name}, line {mark.line + 1}: is not valid YAML: {problem}{start}. "
-            "Indent with spaces, and put quotes round text that holds a colon or starts with a symbol."
-        ) from None
+        raise _syntax_error(error, text, name) from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InputError(f"{name}, line {line}: holds a control character. Remove it.") from None
     except (AssertionError, ValueError, OverflowError):
         raise InputError(f"{name}: has a %YAML version or a \\U escape that doesn't exist. Fix it.") from None
+
+
+def _syntax_error(error: MarkedYAMLError, text: str, name: str) -> InputError:
+    line = (error.problem_mark or error.context_mark).line + 1
+    first = error.context_mark.line + 1 if error.context_mark else line
+    start = f" (in what starts on line {first})" if first != line else ""
+    problem = re.sub(r"'[^' ]{20,}'", "that", str(error.problem))
+    advice = "Indent with spaces, and put quotes round text that holds a colon or starts with a symbol."
+    if pasted := re.search(r"^ *+[-]?\xa0|:\xa0", text, re.MULTILINE):
+        at = text.count("\n", 0, pasted.start()) + 1
+        advice = f"Line {at} has a non-breaking space, as pasted text often does; type a plain one."
+    return InputError(f"{name}, line {line}: is not valid YAML: {problem}{start}. {advice}")
 
 
 class _Builder:

@@ -6,12 +6,16 @@ from typing import Any, Literal
 
 from slow_thinker.protocol.json_spans import OPENING, Span, quoted, read_span, same
 
+RESPELLED = "Corrected the spelling of keys."
+
 _OBJECT = re.compile(OPENING)
 _OBJECT_OR_TAG = re.compile(
     OPENING + r"|<(?P<slash>/?)(?P<name>think|thinking|thought|reasoning)>|\[(?P<bar>/?)(?-i:THINK)\]",
     re.IGNORECASE,
 )
 _TOOL_CALL_ARGUMENTS = ("arguments", "parameters", "input")
+_MAX_WRAPPERS = 3
+_GOES_ON = re.compile(r'\s*+,\s*+["{]')
 
 
 class Unreadable(Exception):
@@ -66,7 +70,7 @@ def read_object(content: str, required: set[str]) -> tuple[dict[str, Any], list[
         notes.append("Decoded an answer that was given as a string.")
 
     spans, rest = _objects(answer, required)
-    found = [each for span in spans if (each := _unwrapped(span.value, required, span.notes))]
+    found = [each for span in spans if (each := _unwrapped(span, required))]
     keys = ", ".join(map(quoted, sorted(required)))
     if not found:
         raise Unreadable(f"The reply holds no JSON object with {keys}. Give one, as the format asks.")
@@ -76,7 +80,7 @@ def read_object(content: str, required: set[str]) -> tuple[dict[str, Any], list[
         raise Unreadable(f"The reply holds several answers that differ in {keys}. Give only one.")
     if len(found) > 1:
         notes.append("The answer was given more than once.")
-    if rest.strip():
+    if rest.strip() or len(spans) > len(found):
         notes.append("Left out the text around the JSON.")
     return value, notes + span_notes
 
@@ -118,7 +122,9 @@ def _objects(answer: str, required: set[str]) -> tuple[list[Span], str]:
     named = any(re.search(rf"""["'{{,]{re.escape(key)}["']?\s*+:""", around, re.I) for key in required)
     if problem and (named or not whole):
         raise Unreadable(f"The reply's JSON is not valid: {problem}. Give one valid JSON object.")
-    if named and whole:
+    # An object that was closed too early is valid JSON, but lacks what follows it.
+    closed_early = _open_braces(around) < 0 and any(_GOES_ON.match(answer, span.end) for span in whole)
+    if closed_early or (named and whole):
         raise Unreadable("Part of the answer stands outside its JSON object. Give one valid JSON object.")
     return whole, around
 
@@ -127,19 +133,23 @@ def _open_braces(text: str) -> int:
     return text.count("{") - text.count("}")
 
 
-def _unwrapped(value: Any, required: set[str], notes: list[str]) -> tuple[dict[str, Any], list[str]] | None:
+def _unwrapped(span: Span, required: set[str]) -> tuple[dict[str, Any], list[str]] | None:
     """The object with the required keys: this one, or one under a single key or in a tool call."""
-    if not isinstance(value, dict):
-        return None
-    fields = respelled(value, {spelling(key): key for key in required})
-    if required <= fields.keys():
-        return fields, notes + (["Corrected the spelling of keys."] if fields.keys() != value.keys() else [])
-    inner = [key for key in value if len(value) == 1 or ("name" in value and key in _TOOL_CALL_ARGUMENTS)]
-    if len(inner) != 1:
-        return None
-    content = value[inner[0]]
-    content = decoded_string(content) if isinstance(content, str) else content
-    return _unwrapped(content, required, [*notes, f"Unwrapped the answer from {quoted(inner[0])}."])
+    value: Any = span.value
+    notes = list(span.notes)
+    for _ in range(_MAX_WRAPPERS + 1):
+        if not isinstance(value, dict):
+            break
+        fields = respelled(value, {spelling(key): key for key in required})
+        if required <= fields.keys():
+            return fields, notes + ([RESPELLED] if fields.keys() != value.keys() else [])
+        inner = [key for key in value if len(value) == 1 or ("name" in value and key in _TOOL_CALL_ARGUMENTS)]
+        if len(inner) != 1:
+            break
+        value = value[inner[0]]
+        value = decoded_string(value) if isinstance(value, str) else value
+        notes.append(f"Unwrapped the answer from {quoted(inner[0])}.")
+    return None
 
 
 def spelling(key: str) -> str:

@@ -10,11 +10,13 @@ _DISTINCT = "openai|chatgpt|deepseek|deepmind|qwen|mixtral|codestral|smollm|nemo
 # Names when they have a capital: "Anthropic", but not "the anthropic principle".
 _CAPITALISED = (
     r"Anthropic(?! [Pp]rinciple)|Gemini|Mistral(?! [Ww]ind)|xAI|LLaMA"
-    r"|Claude(?! (?!Sonnet|Opus|Haiku|Code)[A-Z][a-z])"
+    r"|(?<!Jean-)Claude(?! (?!Sonnet|Opus|Haiku|Code)[A-Z][a-z])"
 )
 # Also words, people or products, so hidden only with a version or where a model speaks of itself.
 _FAMILIES = "claude|gemini|mistral|gpt|llama|gemma|grok|phi|kimi|glm|sonnet|opus|haiku"
-_VENDORS = "anthropic|google|meta|microsoft|amazon|alibaba|cohere|moonshot|nvidia|ibm|hugging ?face"
+_VENDORS = (
+    "anthropic|google|meta|microsoft|amazon|alibaba|cohere|moonshot|nvidia|ibm|hugging face|huggingface"
+)
 
 _TIER = r"(?:sonnet|opus|haiku|pro|flash|ultra|mini|nano|lite|turbo|instruct|large|small|(?-i:AI))\b"
 _DETAIL = (
@@ -38,7 +40,7 @@ def masker(models: Iterable[str], task_text: str) -> Callable[[str], str]:
     """A function that hides the panel's names and well-known ones, but none that the task itself uses."""
     task = task_text.lower()
     task_words = set(re.findall(r"[a-z]+|\bo[0-9]", task))
-    names = {name for model in models for name in _names(model.lower()) if name}
+    names = {name for model in models for name in _names(model.lower()) if name.strip("/")}
     names = {name for name in names if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", task)}
     own = _any_of(name for name in names if _is_distinct(name))
     anyone = rf"(?:{_any_of(names)}|{_FAMILIES}|{_VENDORS}){_DETAILS}"
@@ -65,7 +67,13 @@ def masker(models: Iterable[str], task_text: str) -> Callable[[str], str]:
         )
     ]
 
+    # Nearly all text holds no name, and this finds that out many times faster than the patterns do.
+    clues = {*names, *f"{_DISTINCT}|{_FAMILIES}|{_VENDORS}|xai|o1-|o3-|o4-".split("|")}
+
     def mask(text: str) -> str:
+        lowered = text.lower()
+        if not any(clue in lowered for clue in clues):
+            return text
         for pattern in patterns:
             text = pattern.sub(hide, text)
         return text

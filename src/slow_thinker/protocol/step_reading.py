@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from slow_thinker.models.proposal import Step
-from slow_thinker.protocol.extraction import Unreadable, decoded_string, respelled, spelling
+from slow_thinker.protocol.extraction import RESPELLED, Unreadable, decoded_string, respelled, spelling
 from slow_thinker.protocol.json_spans import quoted
 
 MAX_STEPS = 200
@@ -21,6 +21,7 @@ _KEYS = {spelling(key): key for key in _FIELDS} | {
     "prerequisites": "depends_on",
 }
 _NUMBERED = re.compile(r"(?:step[ _-]?)?#?([0-9]{1,9})")
+_LIKE_AN_ID = re.compile(r"[a-z]|[a-z]*+-?[0-9]++")
 _NO_DEPENDENCY = ("", "none", "n/a", "null", "-")
 
 
@@ -91,7 +92,7 @@ def _entry(given: object, place: int, notes: list[str]) -> dict[str, Any]:
         )
     entry = respelled(given, _KEYS)
     if entry.keys() != given.keys():
-        notes.append("Corrected the spelling of keys.")
+        notes.append(RESPELLED)
     if extra := sorted(entry.keys() - _FIELDS):
         notes.append(f"Left out fields that a step doesn't have: {quoted(extra)}.")
     return entry
@@ -132,7 +133,7 @@ def _step(entry: dict[str, Any], number: int, references: Mapping[str, Step], no
         if not (kept.title.startswith(title) and kept.description.startswith(description.rstrip(" .…"))):
             raise Unreadable(f"Step {number} both keeps {quoted(keep)} and rewrites it. Do one or the other.")
         return Step(number=number, title=kept.title, description=kept.description, parent_id=kept.id)
-    if not title:
+    if not title.strip(".…"):  # Dots alone are an echo of the format's example.
         raise Unreadable(f'Step {number} has no "title". Give every step one.')
     if not description:
         notes.append(f"Step {number} has no description.")
@@ -160,8 +161,8 @@ def _dependencies(
             needs[min(found)] = None
         elif each is None or (isinstance(each, str) and each.strip().lower() in _NO_DEPENDENCY):
             continue
-        elif found or label is None or (isinstance(label, str) and not re.fullmatch(r"-?\w+", label)):
-            # "1-3" or "all earlier steps" means something, so dropping it would change the plan.
+        elif found or label is None or (isinstance(label, str) and not _LIKE_AN_ID.fullmatch(label)):
+            # "1-3" or "all" means something, so dropping it would change the plan.
             raise Unreadable(f"Step {number} depends on {quoted(each)}. Give a list of step ids.")
         else:
             dangling.append(each)
