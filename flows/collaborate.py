@@ -1,13 +1,17 @@
 """The protocol: draft, refine, vote."""
 
-from prefect import allow_failure
+from typing import Any
+
+from prefect import allow_failure, flow
 
 from slow_thinker.models.run import RunRequest
-from slow_thinker.orchestration.flow_runs import label_flow_run
+from slow_thinker.orchestration.environment import read_dotenv
+from slow_thinker.orchestration.flow_runs import id_for_flow_run, label_flow_run
 from slow_thinker.tasks.completion import complete
 from slow_thinker.tasks.policies import opaque
 from slow_thinker.tasks.registration import register
 from slow_thinker.tasks.reporting import report
+from slow_thinker.tasks.requests import deployed_request
 from slow_thinker.tasks.rounds import hold_round
 from slow_thinker.tasks.selection import select_plan
 from slow_thinker.tasks.voting import hold_vote
@@ -35,3 +39,23 @@ def run_alone(workspace: Workspace, request: RunRequest) -> None:
     """A run that has the flow run to itself."""
     label_flow_run(request.prompt.name, case=request.prompt.id[:8], config=request.config.id[:8])
     run_protocol(workspace, request, alone=True)
+
+
+@flow(retries=0, persist_result=False)
+def collaborate(
+    case: str | dict[str, Any],
+    base: str | dict[str, Any] | None = None,
+    overrides: dict[str, Any] | None = None,
+) -> str:
+    """Several models draft a plan, refine it after reading each other's, and vote.
+
+    Args:
+        case: A case file's path on the worker, or the case itself: {"task": "Plan ..."}.
+        base: A configuration file's path on the worker, or the settings themselves. Never a key.
+        overrides: Settings that win over the base and the case: {"refinement_rounds": 2}.
+    """
+    read_dotenv()
+    request = deployed_request(id_for_flow_run(), case, base, overrides or {})
+    with Workspace() as workspace:
+        run_alone(workspace, request)
+    return request.id

@@ -10,7 +10,7 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.protocol.prompts import Prompter, with_templates
 from slow_thinker.store.database import open_store
-from slow_thinker.store.records import find_run, load_run
+from slow_thinker.store.records import find_run, load_run, stored_status
 
 
 def new_request(case: Source, base: Source | None = None, overrides: Overrides = ()) -> RunRequest:
@@ -35,6 +35,14 @@ def resume_request(run: RunRecord, overrides: Overrides = ()) -> RunRequest:
             " evaluators can change; for other settings, start a new run."
         )
     return RunRequest(id=run.id, prompt=run.prompt, config=config, cell=run.cell)
+
+
+def deployed_request(run_id: str, case: Source, base: Source | None, overrides: Overrides) -> RunRequest:
+    """A retried flow run resumes what it stored, even if the files have changed since."""
+    store = open_store()
+    if stored_status(store, run_id):
+        return resume_request(load_run(store, run_id, texts=False))
+    return new_request(case, base, overrides).model_copy(update={"id": run_id})
 
 
 def checked_request(prompt: Prompt, config: Config) -> RunRequest:

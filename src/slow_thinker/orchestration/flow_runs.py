@@ -1,5 +1,8 @@
 """The current flow run, as the Prefect UI shows it."""
 
+import hashlib
+from uuid import UUID
+
 import httpx
 from prefect import get_client
 from prefect.context import FlowRunContext
@@ -13,6 +16,11 @@ def flow_run_url() -> str:
     """Its page. For a run's own server, that is where `serve` will show it."""
     ui = httpx.URL(get_current_settings().ui_url or SERVE_URL).copy_with(userinfo=b"")
     return f"{str(ui).rstrip('/')}/runs/flow-run/{flow_run.id}"
+
+
+def id_for_flow_run() -> str:
+    """The id of the run or study that it makes. Retry in the UI keeps the flow run, and so resumes that."""
+    return str(UUID(bytes=hashlib.sha256(flow_run.id.encode()).digest()[:16], version=4))
 
 
 def label_flow_run(name: str, **tags: str) -> None:
