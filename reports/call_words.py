@@ -8,6 +8,8 @@ from pydantic import JsonValue
 from slow_thinker.models.call import Call, Outcome, Usage
 from slow_thinker.reports import formatting
 
+_MODEL_SETTINGS = ("temperature", "top_p", "reasoning_effort", "max_tokens")
+
 OUTCOMES: dict[Outcome, str] = {
     "running": "In flight",
     "ok": "Answered",
@@ -21,9 +23,23 @@ OUTCOMES: dict[Outcome, str] = {
 }
 
 
-def settings(values: Mapping[str, JsonValue]) -> str:
+def _listed(values: Mapping[str, JsonValue]) -> str:
     pairs = (f"{key} {each if isinstance(each, str) else json.dumps(each)}" for key, each in values.items())
-    return ", ".join(pairs) or "provider defaults"
+    return ", ".join(pairs)
+
+
+def settings(call: Call) -> str:
+    """The reasoning and sampling settings that were really sent, and any asked for that went otherwise."""
+    sent = {name: value for name, value in call.settings_sent.items() if name != "response_format"}
+    # Providers have their own names for settings, so only the values can be compared.
+    others = {
+        name: value
+        for name, value in call.settings_asked.items()
+        if name in _MODEL_SETTINGS and value not in sent.values()
+    }
+    known = call.settings_sent or call.reply is not None
+    effective = _listed(sent) or ("provider defaults" if known else "sent settings unknown")
+    return f"{effective} (asked for: {_listed(others)})" if others else effective
 
 
 def total_tokens(calls: Sequence[Call]) -> str:

@@ -10,8 +10,11 @@ import pygraphviz
 
 from slow_thinker.models.proposal import Step
 
-NODE_HEIGHT = 70
 _ROOM = 1040  # The width that a drawing has on a wide screen.
+_BOX_WIDTHS = 190, 400
+_BOX_HEIGHTS = 52, 69  # For a title of one line, and of two.
+_BOX_PADDING = 56  # Its border, padding and the step's number.
+_LETTER_WIDTH = 7.6
 _GAP = 20
 _MARGIN = 4
 _POINTS_PER_INCH = 72
@@ -25,6 +28,7 @@ class Graph:
     width: int
     height: int
     node_width: int
+    node_height: int
     corners: list[tuple[int, int]]  # Each step's top left.
     paths: list[str]  # SVG path data, one for each arrow.
     implied: int  # Dependencies that have no arrow, as a chain of others implies them.
@@ -41,25 +45,30 @@ def _direct(needs: Sequence[Sequence[int]]) -> list[Edge]:
     return edges
 
 
-def _shape(count: int, edges: Sequence[Edge]) -> tuple[str, int]:
-    """The direction and box width that suit the plan's layers: a broad, shallow plan runs sideways."""
+def _shape(count: int, edges: Sequence[Edge], longest_title: int) -> tuple[str, int, int]:
+    """The direction, and the boxes' width and height. A broad, shallow plan runs sideways."""
     layers = [0] * count
     for needed, step in edges:
         layers[step] = max(layers[step], layers[needed] + 1)
     depth, breadth = max(layers) + 1, max(Counter(layers).values())
     sideways = depth < breadth and breadth > 4
     across = depth if sideways else breadth
-    return "LR" if sideways else "TB", max(190, min(380, _ROOM // across - 2 * _GAP))
+    text = longest_title * _LETTER_WIDTH
+    # Boxes that stand side by side take two lines, so that a phone shows more of the drawing.
+    wanted = _BOX_PADDING + (text if across == 1 else 0.6 * text)
+    narrowest, widest = _BOX_WIDTHS
+    width = max(narrowest, min(widest, round(wanted) + 1, _ROOM // across - 2 * _GAP))
+    return "LR" if sideways else "TB", width, _BOX_HEIGHTS[_BOX_PADDING + text > width]
 
 
 @lru_cache(maxsize=256)
-def _layout(count: int, edges: tuple[Edge, ...], implied: int) -> Graph:
-    direction, node_width = _shape(count, edges)
+def _layout(count: int, edges: tuple[Edge, ...], implied: int, shape: tuple[str, int, int]) -> Graph:
+    direction, node_width, node_height = shape
     inches = _POINTS_PER_INCH
     source = (
-        f"digraph {{ rankdir={direction}; nodesep={_GAP / inches}; ranksep={32 / inches}; nslimit=4;"
+        f"digraph {{ rankdir={direction}; nodesep={_GAP / inches}; ranksep={28 / inches}; nslimit=4;"
         f' node [shape=box, fixedsize=true, label="", width={node_width / inches},'
-        f" height={NODE_HEIGHT / inches}]; edge [arrowsize=0.7];"
+        f" height={node_height / inches}]; edge [arrowsize=0.7];"
         f" {' '.join(map(str, range(count)))} {' '.join(f'{one}->{other}' for one, other in edges)} }}"
     )
     with _graphviz_lock, pygraphviz.AGraph(string=source) as drawing:
@@ -81,7 +90,8 @@ def _layout(count: int, edges: tuple[Edge, ...], implied: int) -> Graph:
         width=round(width) + 2 * _MARGIN,
         height=round(height) + 2 * _MARGIN,
         node_width=node_width,
-        corners=[(x - node_width // 2, y - NODE_HEIGHT // 2) for x, y in map(point, centres)],
+        node_height=node_height,
+        corners=[(x - node_width // 2, y - node_height // 2) for x, y in map(point, centres)],
         paths=[path(spline) for spline in splines],
         implied=implied,
     )
@@ -91,4 +101,5 @@ def draw(steps: Sequence[Step]) -> Graph:
     positions = {step.id: position for position, step in enumerate(steps)}
     needs = [sorted({positions[each] for each in step.depends_on if each in positions}) for step in steps]
     edges = _direct(needs)
-    return _layout(len(steps), tuple(edges), sum(map(len, needs)) - len(edges))
+    shape = _shape(len(steps), edges, max(len(step.title) for step in steps))
+    return _layout(len(steps), tuple(edges), sum(map(len, needs)) - len(edges), shape)

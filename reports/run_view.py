@@ -43,7 +43,6 @@ def run_context(run: RunRecord) -> dict[str, object]:
         # What the templates apply to each plan or call as they come to it.
         "passages": Passages(),
         "draw": graph.draw,
-        "node_height": graph.NODE_HEIGHT,
         "prerequisites": prerequisites,
         "title_key": lineage.title_key,
         "usage_of": Usage.of,

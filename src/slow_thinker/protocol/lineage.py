@@ -10,6 +10,7 @@ from typing import Literal
 from rapidfuzz import fuzz, process
 
 from slow_thinker.models.proposal import Proposal, Step
+from slow_thinker.protocol import labels
 
 # `new`: first written here. `exact`: kept by reference. `title`: same title. `inferred`: reworded title.
 Basis = Literal["new", "exact", "title", "inferred"]
@@ -27,6 +28,11 @@ class Origin:
     slots: tuple[int, ...]  # All who introduced the step in that round.
     title: str  # As first written.
     basis: Basis  # The least certain link on the way back.
+
+    @property
+    def credit(self) -> str:
+        inferred = ", inferred" if self.basis == "inferred" else ""
+        return f"{'+'.join(map(labels.agent, self.slots))}, round {self.round}{inferred}"
 
 
 @dataclass(frozen=True)
