@@ -1,11 +1,17 @@
 """llama.cpp's OpenAI-compatible server, inside this process."""
 
+import os
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from slow_thinker.models.errors import InputError
+
+# A cancelled call stops only between batches, and larger ones are no faster.
+_CPU_BATCH_TOKENS = 64
+# Earlier prompts kept for reuse. llama.cpp's own limit is 8 GiB.
+_PROMPT_CACHE_MIB = 1024
 
 # A server stops when its last reference goes.
 _running: list[Any] = []
@@ -19,6 +25,9 @@ class Endpoint:
 
 
 def serve(path: Path, name: str, context_tokens: int, threads: int) -> Endpoint:
+    # OpenMP reads this as it loads. By default a thread spins 300,000 times while it waits for the others,
+    # and beside a busy process that takes the very core they need.
+    os.environ.setdefault("GOMP_SPINCOUNT", "500")
     import httpx
     import xllamacpp
 
@@ -37,6 +46,11 @@ def serve(path: Path, name: str, context_tokens: int, threads: int) -> Endpoint:
     settings.warmup = False
     settings.n_parallel = 1
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
+    settings.cache_ram_mib = _PROMPT_CACHE_MIB
+    if all(device["name"] == "CPU" for device in xllamacpp.get_device_info()):
+        # On a CPU flash attention reads a little faster, but writes much more slowly.
+        settings.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        settings.n_batch = settings.n_ubatch = _CPU_BATCH_TOKENS
     try:
         server = xllamacpp.Server(settings)
     except RuntimeError:
