@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from slow_thinker.llm.library import litellm
+from slow_thinker.models.call import OutputMode
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import EMBEDDED_PREFIX, LlmConfig
 
@@ -25,11 +26,15 @@ class Model:
     provider: str  # Whose protocol is spoken.
     name: str  # As the provider calls it.
     listed_as: str | None = None  # Its key in LiteLLM's bundled list.
-    takes_format: bool = True
+    output_modes: tuple[OutputMode, ...] = ("schema", "json", "prompt")  # Best first.
 
     @property
     def route(self) -> str:
         return f"{self.provider}/{self.name}"
+
+    @property
+    def speaks_openai(self) -> bool:
+        return self.provider in ("openai", *litellm.constants.openai_compatible_providers)
 
     @property
     def listing(self) -> Mapping[str, Any]:
@@ -52,8 +57,7 @@ def look_up(model: str) -> Model:
         raise InputError(_unknown_provider(model)) from None
     if not name:
         raise InputError(f"{model} names a provider but no model. Write it as {provider}/MODEL.")
-    takes = litellm.get_supported_openai_params(name, provider) or []
-    return Model(provider, name, _listed_as(provider, name), "response_format" in takes)
+    return Model(provider, name, _listed_as(provider, name), _output_modes(provider, name))
 
 
 def is_elsewhere(llm: LlmConfig) -> bool:
@@ -72,9 +76,20 @@ def _listed_as(provider: str, name: str) -> str | None:
     return name if owner.startswith(provider) else None
 
 
+def _output_modes(provider: str, name: str) -> tuple[OutputMode, ...]:
+    """All but those that LiteLLM would silently turn into another. The server judges the rest."""
+    if "response_format" not in (litellm.get_supported_openai_params(name, provider) or []):
+        return ("prompt",)
+    if provider == "anthropic":
+        return ("schema", "prompt")
+    if provider == "gemini" and not litellm.supports_response_schema(name, provider):
+        return ("json", "prompt")
+    return Model.output_modes
+
+
 def _unknown_provider(model: str) -> str:
     prefix, slash, name = model.partition("/")
-    providers = ["local", *(provider.value for provider in litellm.LlmProviders)]
+    providers = ["local", *(provider.value for provider in litellm.types.utils.LlmProviders)]
     nearest = get_close_matches(prefix.lower(), providers, n=1) if slash else []
     guess = f" Did you mean {nearest[0]}/{name}?" if nearest else ""
     return (

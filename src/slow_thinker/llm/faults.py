@@ -61,7 +61,9 @@ def diagnose(request: Request, wire: Wire, error: Exception) -> Fault:
         return Fault("permanent", cause, "Set max_tokens.")
     if wire.url is None:
         cause = f"The request could not be made: {error}"
-        return Fault("permanent", cause, "Check this model's settings.")
+        # Not over the tapped transport, or not at all. LiteLLM's 500 stands for its own errors too.
+        passing = getattr(error, "status_code", None) in (408, 429, 502, 503, 504, 529)
+        return Fault("transient" if passing else "permanent", cause, "Check this model's settings.")
     host = wire.url.netloc.decode()
     if wire.never_connected:
         advice = "Check the network, the api_base, and that the server is running."

@@ -26,14 +26,6 @@ _ASK_FOR_JSON = "Reply with one JSON object, and nothing else, that fits this JS
 _NOT_STRICT = {"prefixItems", "oneOf", "allOf", "not", "if", "uniqueItems", "contains", "patternProperties"}
 
 
-def output_modes(llm: LlmConfig) -> tuple[OutputMode, ...]:
-    """The ways to ask this model for JSON, best first."""
-    model = look_up(llm.model)
-    if not model.takes_format:
-        return ("prompt",)
-    return ("schema", "prompt") if model.provider == "anthropic" else ("schema", "json", "prompt")
-
-
 def fit(
     llm: LlmConfig, question: Question, mode: OutputMode, refused: Collection[str], *, budgeted: bool
 ) -> Request:
@@ -74,10 +66,17 @@ def check_settings(llm: LlmConfig, *, budgeted: bool) -> None:
         translated = _translated(llm, settings)
     except Exception as error:
         raise InputError(f"{llm.model} can't take its settings: {error}") from None
-    thinking = translated.get("thinking", {}).get("budget_tokens", 0)
+    if budgeted and str(settings["max_tokens"]) not in str(
+        _translated(llm, {"max_tokens": settings["max_tokens"]})
+    ):
+        raise InputError(
+            f"A budget can't be kept, as {llm.model} takes no limit on a reply's length. "
+            "Use another model, or remove budget_usd."
+        )
+    thinking = (translated.get("thinking") or {}).get("budget_tokens", 0)
     if thinking and thinking >= translated.get("max_tokens", thinking + 1):
         raise InputError(
-            f"{llm.model} thinks for up to {thinking:,} tokens at this reasoning_effort, which leaves no room "
+            f"At this reasoning_effort, {llm.model} may think for {thinking:,} tokens, which leaves no room "
             "for an answer. Set max_tokens above that, or lower reasoning_effort."
         )
 
@@ -91,6 +90,8 @@ def arguments(request: Request) -> dict[str, Any]:
     if question.cache_first_message and model.provider == "anthropic" and len(first) >= least_cached:
         messages[0]["content"] = [{"type": "text", "text": first, "cache_control": {"type": "ephemeral"}}]
     given = {"model": model.route, "messages": messages, **_parameters(request.llm, request.settings)}
+    if model.provider == OLLAMA:
+        given["extra_body"] = {"truncate": False}  # Asks for an error, not a silently shortened prompt.
     if request.output_mode == "json":
         given["response_format"] = {"type": "json_object"}
     if request.output_mode == "schema":
@@ -120,8 +121,7 @@ def _settings(llm: LlmConfig, budgeted: bool) -> dict[str, JsonValue]:
 def _parameters(llm: LlmConfig, settings: dict[str, JsonValue]) -> dict[str, Any]:
     model = look_up(llm.model)
     parameters: dict[str, Any] = {**settings, "drop_params": True}
-    speaks_openai = model.provider == "openai" or model.provider in litellm.openai_compatible_providers
-    if "reasoning_effort" in settings and speaks_openai and not (model.listed_as or llm.is_embedded):
+    if "reasoning_effort" in settings and model.speaks_openai and not (model.listed_as or llm.is_embedded):
         # LiteLLM would drop it for any model that it doesn't know. Let the server judge.
         parameters["allowed_openai_params"] = ["reasoning_effort"]
     return parameters
@@ -130,8 +130,9 @@ def _parameters(llm: LlmConfig, settings: dict[str, JsonValue]) -> dict[str, Any
 def _translated(llm: LlmConfig, settings: dict[str, JsonValue]) -> dict[str, Any]:
     """The settings in the provider's own terms."""
     model = look_up(llm.model)
-    return litellm.get_optional_params(
-        model=model.name, custom_llm_provider=model.provider, **_parameters(llm, settings)
+    parameters = _parameters(llm, settings)
+    return dict(
+        litellm.get_optional_params(model=model.name, custom_llm_provider=model.provider, **parameters)
     )
 
 

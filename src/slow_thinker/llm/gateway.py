@@ -10,13 +10,15 @@ from typing import Any, Self
 import anyio
 from anyio.from_thread import start_blocking_portal
 
+from slow_thinker.llm.catalog import look_up
+from slow_thinker.llm.embedded import runtime
 from slow_thinker.llm.faults import Fault, Overdue, diagnose
-from slow_thinker.llm.fitting import EMBEDDED_MAX_TOKENS, arguments, check_settings, fit, output_modes
+from slow_thinker.llm.fitting import EMBEDDED_MAX_TOKENS, arguments, check_settings, fit
 from slow_thinker.llm.keys import Secrets, check_key, key_for
-from slow_thinker.llm.library import Transport, is_internal_call, litellm
+from slow_thinker.llm.library import Transport, complete
 from slow_thinker.llm.limits import Lane, limit_key
 from slow_thinker.llm.pricing import cost_of, price_of
-from slow_thinker.llm.replies import read_response, read_usage, settings_sent
+from slow_thinker.llm.replies import BLANK_USAGE, read_response, read_usage, settings_sent
 from slow_thinker.llm.wire import Wire, current_wire
 from slow_thinker.models.base import storable
 from slow_thinker.models.call import OutputMode
@@ -56,12 +58,10 @@ class Gateway:
         """Raises InputError for whatever would make every call fail. Calls no model."""
         self._lane(llm)
         if llm.is_embedded:
-            from slow_thinker.llm.embedded import runtime
-
             runtime.check_name(llm.model)
             return
         check_key(llm, self.keys)
-        self._address(llm)
+        self._address(llm)  # From now on its key is redacted, whichever model echoes it.
         check_settings(llm, budgeted=budgeted)
         if budgeted and price_of(llm) is None:
             raise InputError(
@@ -78,26 +78,30 @@ class Gateway:
         return self._lane(llm).turn()
 
     def prepare(self, llm: LlmConfig, question: Question, *, budgeted: bool) -> Request:
+        modes = look_up(llm.model).output_modes
         with self._lock:
-            mode = next(each for each in output_modes(llm) if each not in self._refused_modes[limit_key(llm)])
+            mode = next(each for each in modes if each not in self._refused_modes[limit_key(llm)])
             refused = set(self._refused_settings[_sampling_key(llm)])
         return fit(llm, question, mode, refused, budgeted=budgeted)
 
     def send(self, request: Request) -> Reply:
         """One HTTP request. Whatever goes wrong is told in the reply."""
-        wire = Wire(self._transports)
+        llm = request.llm
+        if self.cancelled.is_set():
+            return _interrupted(_cost_if_free(llm))
+        wire = Wire(self._transports, blank_usage=BLANK_USAGE.get(request.provider, {}))
         started, response = time.monotonic(), None
         try:
-            address = self._address(request.llm)
+            address = self._address(llm)
             if address["api_base"]:
                 wire.withheld = {key for key in self._secrets().keys if key not in (address["api_key"] or "")}
-            given = arguments(request) | address
-            response = self._portal.call(self._complete, given, wire, _deadline_s(request))
+            response = self._portal.call(
+                self._complete, arguments(request) | address, wire, _deadline_s(request)
+            )
             reply = read_response(request, wire, response)
-            self._lane(request.llm).speed_up()
+            self._lane(llm).speed_up()
         except Interrupted:
-            cost = _cost_if_free(request.llm) if wire.url is None else cost_of(request.llm, None)
-            reply = Reply(outcome="interrupted", error="Interrupted.", duration_s=0, cost_usd=cost)
+            reply = _interrupted(cost_of(llm, None))
         except Exception as error:
             fault = diagnose(request, wire, error)
             self._learn(request, fault, started)
@@ -116,14 +120,11 @@ class Gateway:
         if self.cancelled.is_set():
             raise Interrupted
         current_wire.set(wire)
-        is_internal_call.set(True)  # Skips LiteLLM's logging, which takes a thread and copies every prompt.
         with anyio.move_on_after(deadline_s) as scope:
             self._scopes.add(scope)
             try:
                 # LiteLLM's timeout is for each read, so it is set never to come first.
-                return await litellm.acompletion(
-                    **given, max_retries=0, num_retries=0, timeout=2 * deadline_s
-                )
+                return await complete(given, 2 * deadline_s)
             finally:
                 self._scopes.remove(scope)
         raise Interrupted if self.cancelled.is_set() else Overdue(deadline_s)
@@ -151,9 +152,9 @@ class Gateway:
         return lane
 
     def _address(self, llm: LlmConfig) -> dict[str, str | None]:
+        api_base: str | None
+        api_key: str | None
         if llm.is_embedded:
-            from slow_thinker.llm.embedded import runtime
-
             endpoint = runtime.endpoint(llm)
             api_base, api_key = endpoint.api_base, endpoint.api_key
         else:
@@ -201,6 +202,10 @@ class Gateway:
 def _sampling_key(llm: LlmConfig) -> tuple[object, ...]:
     """A model that refuses one value may take another, which a study's other arm may be testing."""
     return limit_key(llm), llm.temperature, llm.top_p, llm.reasoning_effort
+
+
+def _interrupted(cost_usd: float | None) -> Reply:
+    return Reply(outcome="interrupted", error=str(Interrupted()), duration_s=0, cost_usd=cost_usd)
 
 
 def _cost_if_free(llm: LlmConfig) -> float | None:

@@ -14,7 +14,7 @@ from slow_thinker.models.llm_config import LlmConfig
 # Given no key at all, LiteLLM would send the provider's usual one to any server.
 PLACEHOLDER = "no-key"
 REDACTED = "[redacted]"
-_KEY_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_\w{1,12})?$", re.IGNORECASE)
+_KEY_VARIABLE = re.compile(r"API_?KEY|(^|_)(KEY|TOKEN|SECRET|PASSWORD)(_\d+)?$", re.IGNORECASE)
 # These sign in with the machine's own cloud credentials, whatever key they are given.
 _CLOUD_DOMAINS = {"bedrock": ".amazonaws.com", "sagemaker": ".amazonaws.com", "vertex_ai": ".googleapis.com"}
 
@@ -43,12 +43,15 @@ def check_key(llm: LlmConfig, blocks: Mapping[str, str]) -> None:
     model = look_up(llm.model)
     if key_for(llm, blocks) or model.provider.startswith((OLLAMA, *_CLOUD_DOMAINS)):
         return
-    lacking = litellm.validate_environment(model.route)["missing_keys"]
+    missing = litellm.validate_environment(model.route)["missing_keys"]
     usual = f"{model.provider.upper()}_API_KEY"
-    if os.getenv(usual) is not None and not lacking:
-        _usable(os.environ[usual], usual, _not_set(llm, usual))
-    if variables := [name for name in lacking if name.endswith(("_KEY", "_TOKEN"))]:
-        raise InputError(_not_set(llm, usual if usual in variables else variables[0]))
+    if lacking := [name for name in missing if name.endswith(("_KEY", "_TOKEN"))]:
+        raise InputError(_not_set(llm, usual if usual in lacking else lacking[0]))
+    # LiteLLM's check passes a blank key, and passes any provider that it doesn't cover.
+    charges = model.listing.get("input_cost_per_token") and not model.provider.startswith("azure")
+    keyless = model.speaks_openai and not litellm.get_llm_provider(model.route)[2]
+    if usual in os.environ or (charges and keyless):
+        _usable(os.getenv(usual, ""), usual, _not_set(llm, usual))
 
 
 def _not_set(llm: LlmConfig, variable: str) -> str:
@@ -71,10 +74,10 @@ class Secrets:
     """The given keys, and the values of all environment variables that are named like one."""
 
     def __init__(self, keys: Iterable[str]) -> None:
-        given = {key.strip() for key in keys} - {"", PLACEHOLDER}
-        found = {os.environ[name].strip() for name in os.environ if _KEY_VARIABLE.search(name)}
-        self.keys = {key for key in given | found if _could_be_real(key)}
-        self._dummies = {key for key in given - self.keys if len(key) >= 4}
+        found = (os.getenv(name, "") for name in list(os.environ) if _KEY_VARIABLE.search(name))
+        known = {key.strip() for key in (*keys, *found)} - {PLACEHOLDER}
+        self.keys = set(filter(_could_be_real, known))
+        self._dummies = {key for key in known - self.keys if len(key) >= 4}
         spellings = {each for key in self.keys for each in _spellings(key)}
         self._spellings = sorted(spellings, key=len, reverse=True)  # One key may contain another.
 
@@ -93,7 +96,8 @@ class Secrets:
 
 def _could_be_real(key: str) -> bool:
     """Too long or too odd to turn up in a plan by chance."""
-    return len(key) >= 16 or (len(key) >= 8 and not key.isdigit() and any(map(str.isdigit, key)))
+    odd = key.startswith("sk-") or (not key.isdigit() and any(map(str.isdigit, key)))
+    return len(key) >= (8 if odd else 12)
 
 
 def _spellings(key: str) -> set[str]:

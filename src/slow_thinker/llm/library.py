@@ -1,23 +1,77 @@
-"""The one import of LiteLLM, set up to stay quiet and to contact nothing but the model."""
+"""The one import of LiteLLM, set up to stay quiet, do no needless work and contact only the model."""
 
+import gc
 import logging
 import os
+from datetime import datetime
+from typing import Any
+from urllib.request import getproxies_environment
+
+from slow_thinker.models.base import new_id
 
 os.environ.update(
     LITELLM_MODE="PRODUCTION",  # Or it loads a .env found above its own install folder.
     LITELLM_LOCAL_MODEL_COST_MAP="True",  # Or prices are fetched, and can change mid-run.
     LITELLM_OFFLINE_MODE="true",
-    # No cap: a call that queued for a connection would spend its deadline there.
-    AIOHTTP_CONNECTOR_LIMIT="0",
-    AIOHTTP_CONNECTOR_LIMIT_PER_HOST="0",
+    # A call that queued for a connection would spend its deadline there. Zero would mean 100.
+    AIOHTTP_CONNECTOR_LIMIT="10000",
+    AIOHTTP_CONNECTOR_LIMIT_PER_HOST="10000",
+    # Every request must pass the transport that wire.py taps.
+    DISABLE_AIOHTTP_TRANSPORT="False",
+    LITELLM_HTTP2="False",
+    LITELLM_RUST="False",
 )
+if _proxies := getproxies_environment():  # The embedded model's prompts must not leave the machine.
+    _direct = _proxies.get("no", "")
+    os.environ["no_proxy"] = _direct if _direct == "*" else f"{_direct},127.0.0.1,localhost".lstrip(",")
 
-import litellm
-from litellm._internal_context import is_internal_call
-from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport as Transport
+_was_collecting = gc.isenabled()
+gc.disable()  # The import makes many objects and little garbage.
+try:
+    import litellm
+    from litellm._internal_context import is_internal_call
+    from litellm._lazy_imports import get_default_encoding
+    from litellm.litellm_core_utils.litellm_logging import Logging
+    from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport as Transport
+finally:
+    if _was_collecting:
+        gc.enable()
 
-__all__ = ["Transport", "is_internal_call", "litellm"]
+__all__ = ["Transport", "complete", "litellm"]
+
+
+class _LazyTokenizer:
+    """Most providers' code is handed a tokenizer, which is slow to load, and never uses it."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(get_default_encoding(), name)
+
+
+class _UnpricedLog(Logging):
+    """Working out a cost that nobody reads would be half of a call's processor time."""
+
+    def response_cost_calculator(self, *_: Any, **__: Any) -> None:
+        return None
+
 
 litellm.suppress_debug_info = True
+vars(litellm.main).setdefault("encoding", _LazyTokenizer())
 # Its log lines quote providers' errors, keys and all. The gateway reports each fault itself.
 logging.getLogger("LiteLLM").disabled = True
+
+
+async def complete(arguments: dict[str, Any], timeout_s: float) -> Any:
+    """One chat completion, without LiteLLM's retries and callbacks. Run it as a task of its own."""
+    is_internal_call.set(True)
+    log = _UnpricedLog(
+        model=arguments["model"],
+        messages=arguments["messages"],
+        stream=False,
+        call_type="acompletion",
+        start_time=datetime.now(),  # noqa: DTZ005 (LiteLLM subtracts it from naive times)
+        litellm_call_id=new_id(),
+        function_id="",
+    )
+    return await litellm.acompletion(
+        **arguments, litellm_logging_obj=log, max_retries=0, num_retries=0, timeout=timeout_s
+    )

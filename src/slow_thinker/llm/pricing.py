@@ -14,7 +14,6 @@ _FREE = Price(input_per_mtok=0, output_per_mtok=0)
 _TIER = r"(_above_\d+k_tokens)?"
 _INPUT_RATE = re.compile(rf"(input_cost_per_token|cache_(read|creation)_input_token_cost){_TIER}")
 _OUTPUT_RATE = re.compile(rf"output_cost_per_(reasoning_)?token{_TIER}")
-_OTHER_CHARGES = ("input_cost_per_request", "citation_cost_per_token")
 
 
 def price_of(llm: LlmConfig) -> Price | None:
@@ -28,7 +27,11 @@ def price_of(llm: LlmConfig) -> Price | None:
     # The list has zero where it doesn't know, and a search model's fees don't follow from its tokens.
     if not (rates.get("input_cost_per_token") and rates.get("output_cost_per_token")):
         return None
-    if is_elsewhere(llm) or any(charge in rates for charge in _OTHER_CHARGES):
+    if (
+        is_elsewhere(llm)
+        or rates["litellm_provider"].startswith("perplexity")
+        or "input_cost_per_request" in rates
+    ):
         return None
 
     def per_million(name: str) -> float | None:
@@ -62,14 +65,15 @@ def cost_of(llm: LlmConfig, usage: Any | None, service_tier: str | None = None) 
             service_tier=service_tier,
         )
         return sum(parts) or None
-    read = min(cached_tokens(usage) or 0, usage.prompt_tokens)
+    read = cached_tokens(usage) or 0
     written = min(getattr(usage, "cache_creation_input_tokens", None) or 0, usage.prompt_tokens - read)
     counts: list[int] = [usage.prompt_tokens - read - written, read, written, usage.completion_tokens]
     return sum(count * rate for count, rate in zip(counts, _rates(price), strict=True)) / MILLION
 
 
 def cached_tokens(usage: Any) -> int | None:
-    return getattr(usage.prompt_tokens_details, "cached_tokens", None)
+    count: int | None = getattr(usage.prompt_tokens_details, "cached_tokens", None)
+    return count and min(max(count, 0), usage.prompt_tokens)
 
 
 def worst_case(llm: LlmConfig, input_tokens: int, output_tokens: int | None) -> float | None:

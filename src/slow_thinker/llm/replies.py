@@ -11,12 +11,19 @@ from slow_thinker.llm.pricing import cached_tokens, cost_of
 from slow_thinker.llm.wire import Wire, json_object
 from slow_thinker.models.exchange import Reply, Request
 
+# LiteLLM throws away these providers' answers if they come without usage.
+BLANK_USAGE = {
+    "anthropic": {"usage": {"input_tokens": 0, "output_tokens": 0}},
+    "gemini": {"usageMetadata": {"promptTokenCount": 0}},
+}
+_REASONING_COUNT = re.compile("reasoning|thinking|thoughts", re.IGNORECASE)
 _SETTING = re.compile(
     r"temperature|top_?p|max_?(completion_|output_?|new_)?tokens|num_(predict|ctx)|service_tier"
     r"|reasoning(_effort)?|think(ing(_?config)?)?|effort",
     re.IGNORECASE,
 )
 _GROUPS = ("generationConfig", "options", "output_config", "inferenceConfig", "additionalModelRequestFields")
+_TOO_MANY = 2**31  # No real count, and more than a database column holds.
 _TRUNCATED = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 _BROKEN_OFF = {"error", "abort", "insufficient_system_resource", "network_error", "other"}
 _UNSPACED_SCRIPT = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{3}")
@@ -29,7 +36,9 @@ def read_response(request: Request, wire: Wire, response: Any) -> Reply:
     choice = response.choices[0]
     message = choice.message
     native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
-    finish = str(native or wire.body.get("done_reason") or choice.finish_reason)
+    finish = str(
+        wire.body.get("stop_reason") or wire.body.get("done_reason") or native or choice.finish_reason
+    )
     refusal = getattr(message, "refusal", None) or (message.provider_specific_fields or {}).get("refusal")
     counted = read_usage(request, wire, response)
     verdict: dict[str, Any] = {"outcome": "ok"}
@@ -37,8 +46,8 @@ def read_response(request: Request, wire: Wire, response: Any) -> Reply:
         error = f"The server cut the prompt to {counted['input_tokens']:,} tokens. {TOO_LONG_ADVICE}"
         verdict = {"outcome": "failed", "failure": "permanent", "error": error}
     elif refusal or finish == "refusal":
-        error = f"The model refused to answer. Reword the task, or use another model. {refusal or ''}"
-        verdict = {"outcome": "refused", "error": error.strip()}
+        error = "The model refused to answer. Reword the task, or use another model."
+        verdict = {"outcome": "refused", "error": error}
     elif choice.finish_reason == "content_filter":
         error = f"The provider's filter stopped the reply ({finish}). Reword the task, or use another model."
         verdict = {"outcome": "filtered", "error": error}
@@ -61,27 +70,30 @@ def read_response(request: Request, wire: Wire, response: Any) -> Reply:
     )
 
 
-def read_usage(request: Request, wire: Wire, response: Any | None) -> dict[str, Any]:
-    """The tokens and the cost, as fields of a `Reply`."""
-    usage = getattr(response, "usage", None)
-    if usage is None or not _is_reported(request, wire, usage):
+def read_usage(request: Request, wire: Wire, response: Any) -> dict[str, Any]:
+    """The tokens and the cost, as fields of a `Reply`. The response is None if LiteLLM raised."""
+    usage: Any = getattr(response, "usage", None)
+    given = wire.body.get("usage") or wire.body.get("usageMetadata")
+    # LiteLLM fills in zeros, or its own estimate, where the provider gave no count.
+    if usage is None or not (given or {"prompt_eval_count", "eval_count"} <= wire.body.keys()):
         return {"cost_usd": cost_of(request.llm, None)}
+    # Some servers count reasoning only in the total.
+    usage.completion_tokens = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)
+    fewest_written = int(any(choice.message.content for choice in response.choices))
+    if not (0 < usage.prompt_tokens < _TOO_MANY and fewest_written <= usage.completion_tokens < _TOO_MANY):
+        return {"cost_usd": cost_of(request.llm, None)}
+    reasoning = getattr(usage.completion_tokens_details, "reasoning_tokens", None)
     return {
         "input_tokens": usage.prompt_tokens,
         "output_tokens": usage.completion_tokens,
         "cached_tokens": cached_tokens(usage),
-        "reasoning_tokens": getattr(usage.completion_tokens_details, "reasoning_tokens", None),
+        "reasoning_tokens": (
+            min(max(reasoning, 0), usage.completion_tokens)
+            if reasoning is not None and _REASONING_COUNT.search(str(given))
+            else None
+        ),
         "cost_usd": cost_of(request.llm, usage, getattr(response, "service_tier", None)),
     }
-
-
-def _is_reported(request: Request, wire: Wire, usage: Any) -> bool:
-    """LiteLLM fills in zeros or its own estimate where the provider gave no count."""
-    if not (0 < usage.prompt_tokens < 2**31 and 0 <= usage.completion_tokens < 2**31):
-        return False
-    if request.provider == OLLAMA:
-        return "prompt_eval_count" in wire.body and "eval_count" in wire.body
-    return any(wire.body.get(name) for name in ("usage", "usageMetadata"))
 
 
 def _was_cut(request: Request, input_tokens: int | None) -> bool:

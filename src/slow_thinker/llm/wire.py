@@ -5,6 +5,7 @@ So each attempt watches its own request and response, and the records rest on th
 """
 
 import json
+import re
 from contextlib import aclosing
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from slow_thinker.llm.library import Transport
 
 MAX_REPLY_BYTES = 2_000_000
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
+_CREDENTIAL = re.compile("auth|key|token")
 _forward = Transport.handle_async_request
 
 
@@ -34,6 +36,7 @@ class Wire:
 
     transports: set[Transport]  # Collected, so that their connections can be closed.
     withheld: set[str] = field(default_factory=set)  # Keys that this server must not get.
+    blank_usage: dict[str, Any] = field(default_factory=dict)  # For a reply that has none.
     url: httpx.URL | None = None
     sent: bytes = b""
     status: int | None = None
@@ -52,7 +55,7 @@ class Wire:
         if request.url == self.url:
             raise NotForwarded
         for name, value in list(request.headers.items()):
-            if any(key in value for key in self.withheld):
+            if _CREDENTIAL.search(name) and any(key in value for key in self.withheld):
                 del request.headers[name]
         self.transports.add(transport)
         # An earlier request to another address was a provider's sign-in, not the call.
@@ -71,7 +74,9 @@ class Wire:
         headers = [
             (name, value) for name, value in response.headers.raw if name.decode().lower() not in _FRAMING
         ]
-        return httpx.Response(self.status, headers=headers, content=self.text.encode(), request=request)
+        lacks_usage = self.status == 200 and self.body and not all(map(self.body.get, self.blank_usage))
+        text = json.dumps(self.body | self.blank_usage) if lacks_usage else self.text
+        return httpx.Response(self.status, headers=headers, content=text.encode(), request=request)
 
 
 current_wire: ContextVar[Wire | None] = ContextVar("current_wire", default=None)
