@@ -1,0 +1,158 @@
+"""What a study found: computed from its runs, and read by its report and the console."""
+
+from datetime import datetime
+from typing import Literal
+
+from slow_thinker.models.base import Record
+from slow_thinker.models.call import Usage
+from slow_thinker.models.run import Status
+
+ALPHA = 0.05
+NEGLIGIBLE = 0.05  # A difference in score below this is not worth more cases.
+
+Measure = Literal["cost", "tokens", "time"]
+# `unfinished`: running, interrupted or stopped by a budget. `missing`: never started.
+Ending = Literal["completed", "fallback", "failed", "unfinished", "missing"]
+# `same`: any difference is negligible. `gaps`: the verdict hangs on scores that aren't known.
+Verdict = Literal["better", "worse", "same", "too_small", "gaps", "no_data"]
+
+
+class Estimate(Record):
+    """A mean over cases, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+    cases: int
+
+
+class Amount(Record):
+    """All that an arm used, its failed runs included, divided by the plans that it delivered."""
+
+    mean: float
+    interval: tuple[float, float] | None  # None with one case, or for a lower bound.
+    lower_bound: bool  # Some calls' figures are unknown.
+
+
+class ArmScore(Record):
+    estimate: Estimate | None
+    unscored: int  # Selected plans that have no score.
+    # The mean if each unknown score that another arm has were 0. The frontier goes by it.
+    worst_case: float | None
+
+
+class RoundScore(Record):
+    round: int
+    mean: float
+    best: float
+
+
+class Choosing(Record):
+    """Mean scores over the runs that had several candidates, all of them scored."""
+
+    runs: int
+    average: float
+    winner: float
+    best: float
+    best_chosen: int
+
+
+class ModelCredit(Record):
+    model: str
+    candidates: int
+    wins: int
+    wins_by_chance: float
+    adopted_steps: float  # Steps of the selected plans that this model wrote first.
+
+
+class ArmFindings(Record):
+    name: str
+    models: list[str]
+    checker: str | None
+    endings: dict[Ending, int]
+    tie_breaks: int
+    usage: Usage  # Its full cost, shared drafts included.
+    per_plan: dict[Measure, Amount]  # Empty if it delivered no plan.
+    scores: dict[str, ArmScore]  # By evaluator.
+    frontier: list[Measure]  # Those on which no other arm scores as well for less, or better for as much.
+    agreement: Estimate | None  # The winner's share of the valid votes.
+    by_round: list[RoundScore]
+    choosing: Choosing | None
+    credits: list[ModelCredit]
+
+
+class ArmComparison(Record):
+    """An arm's score less the baseline's, paired by case."""
+
+    evaluator: str
+    arm: str
+    verdict: Verdict
+    difference: Estimate | None
+    p_value: float | None  # With gaps filled against the leader, and corrected for the number of arms.
+    wins: int
+    ties: int
+    losses: int
+    gaps: int  # Pairs of runs in which only one score is known.
+    cases_needed: int | None
+
+
+class Bias(Record):
+    """How often voters chose a kind of plan, beside how often they would have with no bias."""
+
+    model: str | None  # None: all voters together.
+    votes: int
+    observed: float
+    expected: float
+    excess: Estimate  # The intervals of one table hold together, 95 times in 100.
+
+    @property
+    def found(self) -> bool:
+        return self.excess.low > 0 or self.excess.high < 0
+
+
+class GridRun(Record):
+    repeat: int
+    ending: Ending
+    run_id: str | None = None
+    has_report: bool = False
+    score: float | None = None
+
+
+class GridCell(Record):
+    score: float | None
+    runs: list[GridRun]
+
+
+class GridRow(Record):
+    case: str
+    cells: list[GridCell]  # In the order of the arms.
+
+
+class StudyFindings(Record):
+    id: str
+    name: str
+    status: Status
+    created_at: datetime
+    budget_usd: float | None
+    baseline: str
+    repeats: int
+    evaluators: list[str]  # The first gives the main score.
+    arms: list[ArmFindings]
+    comparisons: list[ArmComparison]  # By evaluator, then arm.
+    position_bias: list[Bias]
+    self_preference: list[Bias]
+    unshuffled_votes: int  # Left out of both: under a fixed order or seed, place goes with authorship.
+    grid: list[GridRow]
+    spent: Usage  # What was really paid for: a shared draft once, and the judges and analysts too.
+    spent_on_assessment: Usage
+    shared_calls: int
+
+    @property
+    def main_evaluator(self) -> str | None:
+        return self.evaluators[0] if self.evaluators else None
+
+    def arm(self, name: str) -> ArmFindings:
+        return next(arm for arm in self.arms if arm.name == name)
+
+    def main_score(self, arm: ArmFindings) -> Estimate | None:
+        return arm.scores[self.evaluators[0]].estimate if self.evaluators else None

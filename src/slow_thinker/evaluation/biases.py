@@ -1,0 +1,65 @@
+"""Whether voters favour the first place on the ballot, or their own model's plans."""
+
+from collections import defaultdict
+from statistics import fmean
+
+import numpy as np
+
+from slow_thinker.evaluation import inference
+from slow_thinker.models.findings import ALPHA, Bias
+from slow_thinker.models.proposal import Vote
+from slow_thinker.models.run import RunRecord
+
+
+class BiasCount:
+    """Each vote's observed and expected share. Votes on one case hang together, so cases are the units."""
+
+    def __init__(self) -> None:
+        # Voter's model (None: all) -> case -> (observed, expected) for each vote.
+        self._votes: dict[str | None, dict[str, list[tuple[float, float]]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+
+    def add(self, case: str, model: str, observed: float, expected: float) -> None:
+        for voters in (None, model):
+            self._votes[voters][case].append((observed, expected))
+
+    def biases(self) -> list[Bias]:
+        models = sorted(model for model in self._votes if model is not None)
+        rows: list[str | None] = [None, *models] if len(models) > 1 else [*models]
+        return [self._bias(model, ALPHA / len(rows)) for model in rows]
+
+    def _bias(self, model: str | None, alpha: float) -> Bias:
+        by_case = self._votes[model].values()
+        observed, expected = np.array([np.mean(votes, axis=0) for votes in by_case]).T
+        return Bias(
+            model=model,
+            votes=sum(map(len, by_case)),
+            observed=float(observed.mean()),
+            expected=float(expected.mean()),
+            excess=inference.mean_difference(observed, expected, alpha),
+        )
+
+
+def count_places(count: BiasCount, case: str, run: RunRecord) -> None:
+    """The order is shuffled, so without bias the first place gets one vote in as many as there are plans."""
+    for vote in run.votes:
+        if len(vote.shown) > 1:
+            model = run.config.llm_for(vote.slot).model
+            count.add(case, model, _share(vote, {vote.shown[0]}), 1 / len(vote.shown))
+
+
+def count_own_plans(count: BiasCount, case: str, run: RunRecord) -> None:
+    """The yardstick is other models' votes on the same ballot, so better plans aren't taken for bias."""
+    authors = {proposal.id: run.config.llm_for(proposal.slot).model for proposal in run.proposals}
+    ballots = [(vote, run.config.llm_for(vote.slot).model, set(vote.shown)) for vote in run.votes]
+    for vote, model, shown in ballots:
+        own = {each for each in shown if authors.get(each) == model}
+        others = [other for other, other_model, seen in ballots if other_model != model and seen == shown]
+        if own and own != shown and others:
+            count.add(case, model, _share(vote, own), fmean(_share(other, own) for other in others))
+
+
+def _share(vote: Vote, plans: set[str]) -> float:
+    """An approval ballot is split among the plans that it approves."""
+    return fmean(chosen in plans for chosen in vote.approved or [vote.proposal_id])

@@ -1,0 +1,98 @@
+"""From a study's runs to its findings."""
+
+from collections.abc import Iterable, Mapping
+from statistics import fmean
+
+from slow_thinker.evaluation.arms import ArmRuns, arm_findings, scores_of, total_usage, with_frontier
+from slow_thinker.evaluation.biases import BiasCount, count_own_plans, count_places
+from slow_thinker.evaluation.comparisons import compare
+from slow_thinker.evaluation.run_figures import RunFigures, figures_of
+from slow_thinker.evaluation.scoring import evaluator_id
+from slow_thinker.models.call import Usage
+from slow_thinker.models.findings import GridCell, GridRow, GridRun, StudyFindings
+from slow_thinker.models.run import RunRecord
+from slow_thinker.models.study import StudyDesign, StudyRecord
+
+
+def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindings:
+    """Reads each run once and keeps only its figures. The calls' prompts and replies aren't needed."""
+    design = study.design
+    graders = _graders(design)
+    evaluators = list(dict.fromkeys(name for ids in graders.values() for name in ids))
+    main = evaluators[0] if evaluators else None
+    table: dict[str, dict[str, dict[int, RunFigures]]] = {arm: {} for arm in design.arms}
+    places, own_plans = BiasCount(), BiasCount()
+    paid, assessment = Usage(), Usage()
+    shared_calls = unshuffled_votes = 0
+    configs = {case.name: case.config_ids for case in design.cases}
+    for run in runs:
+        if run.cell is None or run.cell.study_id != study.id:
+            raise ValueError(f"Run {run.id} is not part of study {study.id}.")
+        case, arm = run.cell.case, run.cell.arm
+        table[arm].setdefault(case, {})[run.cell.repeat] = figures_of(run, graders[case], main)
+        originals = [call for call in run.calls if call.shared_from is None]
+        shared_calls += len(run.calls) - len(originals)
+        paid = total_usage([paid, Usage.of(originals)])
+        assessment = total_usage([assessment, Usage.of(run.assessment_calls)])
+        if run.config.ballot_order == "fixed" or run.seed == design.configs[configs[case][arm]].seed:
+            unshuffled_votes += len(run.votes)
+        else:
+            count_places(places, case, run)
+            count_own_plans(own_plans, case, run)
+    scores = {name: {arm: scores_of(table[arm], name) for arm in design.arms} for name in evaluators}
+    arms = [arm_findings(arm, design, table[arm], scores) for arm in design.arms]
+    return StudyFindings(
+        id=study.id,
+        name=design.name,
+        status=study.status,
+        created_at=study.created_at,
+        budget_usd=study.budget_usd,
+        baseline=design.baseline,
+        repeats=design.repeats,
+        evaluators=evaluators,
+        arms=with_frontier(arms, main) if main else arms,
+        comparisons=[each for name in evaluators for each in compare(name, scores[name], design.baseline)],
+        position_bias=places.biases(),
+        self_preference=own_plans.biases(),
+        unshuffled_votes=unshuffled_votes,
+        grid=[
+            GridRow(case=case, cells=[_cell(table[arm], case, design.repeats, main) for arm in design.arms])
+            for case in configs
+        ],
+        spent=total_usage([paid, assessment]),
+        spent_on_assessment=assessment,
+        shared_calls=shared_calls,
+    )
+
+
+def _graders(design: StudyDesign) -> dict[str, Mapping[str, str]]:
+    """For each case, each evaluator's name and id. Where arms differ, the baseline's settings stand."""
+    ids = {
+        key: {evaluator.name: evaluator_id(evaluator) for evaluator in config.evaluators}
+        for key, config in design.configs.items()
+    }
+    graders: dict[str, Mapping[str, str]] = {}
+    for case in design.cases:
+        chosen: dict[str, str] = {}
+        for arm in (design.baseline, *design.arms):
+            for name, settings in ids[case.config_ids[arm]].items():
+                chosen.setdefault(name, settings)
+        graders[case.name] = chosen
+    return graders
+
+
+def _cell(runs: ArmRuns, case: str, repeats: int, main: str | None) -> GridCell:
+    listed = [
+        GridRun(
+            repeat=repeat,
+            ending=run.ending,
+            run_id=run.id,
+            has_report=run.has_report,
+            score=run.scores.get(main) if main else None,
+        )
+        if (run := runs.get(case, {}).get(repeat))
+        else GridRun(repeat=repeat, ending="missing")
+        for repeat in range(1, repeats + 1)
+    ]
+    known = [run.score for run in listed if run.score is not None]
+    return GridCell(score=fmean(known) if known else None, runs=listed)

@@ -1,0 +1,125 @@
+"""One run, cut down to the figures that a study needs of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from slow_thinker.models.call import Call, Usage
+from slow_thinker.models.findings import Ending, Measure
+from slow_thinker.models.proposal import Plan
+from slow_thinker.models.run import RunRecord
+from slow_thinker.protocol import lineage
+
+
+@dataclass(frozen=True, slots=True)
+class RunFigures:
+    id: str
+    has_report: bool
+    ending: Ending
+    tie_break: bool
+    usage: Usage
+    amounts: dict[Measure, float]
+    incomplete: set[Measure]  # The amounts that are only lower bounds.
+    scores: dict[str, float]  # By evaluator. An unknown score is absent.
+    round_scores: list[list[float]]  # The main scores in each round; empty unless all are known.
+    candidate_scores: list[float]  # Likewise for the final candidates.
+    agreement: float | None
+    candidate_models: list[str]  # Empty unless voters chose among several.
+    winning_model: str | None
+    adopted_steps: dict[str, float]
+
+    @property
+    def has_plan(self) -> bool:
+        return self.ending in ("completed", "fallback")
+
+
+def figures_of(run: RunRecord, evaluator_ids: Mapping[str, str], main: str | None) -> RunFigures:
+    """Only scores made with the settings in `evaluator_ids` count, so that all arms are graded alike."""
+    known: dict[str, dict[str, float]] = defaultdict(dict)
+    for score in run.scores:
+        if score.value is not None and evaluator_ids.get(score.evaluator) == score.evaluator_id:
+            known[score.evaluator][score.proposal_id] = score.value
+    main_scores = known[main] if main else {}
+    plan, ending = run.plan, _ending(run)
+    candidates = _candidates(run) if plan else []
+    rounds = [ended.proposal_ids for ended in run.rounds] if plan else []
+    authors = {proposal.id: run.config.llm_for(proposal.slot).model for proposal in run.proposals}
+    voted = plan if plan and plan.decided_by in ("votes", "tie_break") and len(candidates) > 1 else None
+    if plan:
+        scores = {
+            name: values[plan.proposal_id] for name, values in known.items() if plan.proposal_id in values
+        }
+    else:
+        scores = dict.fromkeys(evaluator_ids, 0.0) if ending == "failed" else {}
+    usage = run.usage
+    return RunFigures(
+        id=run.id,
+        has_report=run.report is not None,
+        ending=ending,
+        tie_break=plan is not None and plan.decided_by == "tie_break",
+        usage=usage,
+        amounts={
+            "cost": usage.known_cost_usd,
+            "tokens": usage.input_tokens + usage.output_tokens,
+            "time": critical_path_s(run),
+        },
+        incomplete={measure for call in run.calls for measure in _unknown(call)},
+        scores=scores,
+        round_scores=[[main_scores[each] for each in ids] for ids in rounds]
+        if all(each in main_scores for ids in rounds for each in ids)
+        else [],
+        candidate_scores=[main_scores[each] for each in candidates]
+        if len(candidates) > 1 and all(each in main_scores for each in candidates)
+        else [],
+        agreement=voted.votes / voted.valid_votes if voted and voted.valid_votes > 1 else None,
+        candidate_models=[authors[each] for each in candidates] if voted else [],
+        winning_model=authors[voted.proposal_id] if voted else None,
+        adopted_steps=_adopted_steps(run, voted) if voted else {},
+    )
+
+
+def critical_path_s(run: RunRecord) -> float:
+    """The time that the run's calls would take with no queue: each round and wave waits for its slowest."""
+    rounds: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    waves: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    for call in run.calls:
+        step = rounds[call.round] if call.stage == "propose" else waves[call.part]
+        step[call.slot] += call.duration_s or 0
+    late = {ended.number: ended.late_slots for ended in run.rounds}
+    now = 0.0
+    busy_until: dict[int, float] = {}  # A late call may still hold up the round that it joins.
+    for number in sorted(rounds):
+        for slot, seconds in rounds[number].items():
+            busy_until[slot] = max(now, busy_until.get(slot, 0)) + seconds
+        now = max([now, *(end for slot, end in busy_until.items() if slot not in late.get(number, ()))])
+    return now + sum(max(wave.values()) for wave in waves.values())
+
+
+def _ending(run: RunRecord) -> Ending:
+    if run.plan:
+        return "fallback" if run.plan.decided_by == "fallback" else "completed"
+    return "failed" if run.status == "failed" else "unfinished"
+
+
+def _unknown(call: Call) -> list[Measure]:
+    turned_away = call.outcome == "failed" and call.cost_usd == 0
+    absent: dict[Measure, bool] = {
+        "cost": call.cost_usd is None,
+        "tokens": None in (call.input_tokens, call.output_tokens) and not turned_away,
+        "time": call.duration_s is None,
+    }
+    return [measure for measure, is_absent in absent.items() if is_absent]
+
+
+def _candidates(run: RunRecord) -> list[str]:
+    """All that could have been selected, before any merging or screening."""
+    first_drafts = run.rounds[0].proposal_ids if run.config.first_drafts_on_ballot else []
+    return list(dict.fromkeys([*run.rounds[-1].proposal_ids, *first_drafts]))
+
+
+def _adopted_steps(run: RunRecord, plan: Plan) -> dict[str, float]:
+    winner = next(proposal for proposal in run.proposals if proposal.id == plan.proposal_id)
+    credit: dict[str, float] = defaultdict(float)
+    for slot, steps in lineage.shares(winner.steps, lineage.trace(run.proposals)).items():
+        credit[run.config.llm_for(slot).model] += steps
+    return credit
