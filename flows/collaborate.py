@@ -13,6 +13,7 @@ from slow_thinker.tasks.registration import register
 from slow_thinker.tasks.reporting import report
 from slow_thinker.tasks.requests import deployed_request
 from slow_thinker.tasks.rounds import hold_round
+from slow_thinker.tasks.scoring import score_proposals
 from slow_thinker.tasks.selection import select_plan
 from slow_thinker.tasks.voting import hold_vote
 from slow_thinker.tasks.workspace import Workspace
@@ -30,6 +31,7 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, alone: bool) -> N
                 rounds.append(hold_round(run, previous=rounds[-1]))
             poll = hold_vote(run, rounds)
             select_plan(run, poll, wait_for=[allow_failure(poll.task_runs)])
+            score_proposals(run)
             complete(run)
     finally:
         report(run, alone=alone)
