@@ -113,7 +113,7 @@ def test_an_answer_without_usage_is_kept_at_an_unknown_cost(line, wire):
 @every_wire
 def test_the_deadline_ends_a_dripping_reply(line, wire):
     line.ask(None, wire)  # A first call loads code, which could use up the deadline before any request.
-    reply = line.ask(Answer(drip=0.05), wire, timeout_s=0.5)
+    reply = line.ask(Answer(drip=0.05), wire, timeout_s=0.8)
     assert (reply.failure, reply.cost_usd) == ("transient", None)
     assert "timeout_s" in reply.error
 
@@ -268,3 +268,7 @@ def test_strict_is_asked_only_of_a_schema_that_allows_it(line):
 def test_only_a_long_first_message_for_anthropic_is_marked_for_caching(line, wire, length):
     line.ask(None, wire, question(first="x" * length, cache_first_message=True))
     assert ("cache_control" in json.dumps(line.last.body)) == (wire == "anthropic" and length == 8000)
+
+
+def test_an_endless_deadline_is_allowed(line):
+    assert line.ask(timeout_s=1e308).outcome == "ok"

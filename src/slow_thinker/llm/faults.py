@@ -91,7 +91,7 @@ def _from_response(request: Request, wire: Wire, http_status: int) -> Fault:
         return permanent(
             f"Redirects are not followed; this one is to {wire.headers.get('location')}. Correct api_base."
         )
-    if status == 402 or _NO_CREDIT.search(wire.text):
+    if status == 402 or (status < 500 and _NO_CREDIT.search(wire.text)):
         return permanent("The account has no credit left. Add some, or raise its spending limit.")
     if status == 429 and _DAILY_QUOTA.search(wire.text):
         return permanent("The day's quota is used up. Resume when it is renewed, or raise it.")

@@ -124,7 +124,7 @@ class Gateway:
             self._scopes.add(scope)
             try:
                 # LiteLLM's timeout is for each read, so it is set never to come first.
-                return await complete(given, 2 * deadline_s)
+                return await complete(given, min(2 * deadline_s, threading.TIMEOUT_MAX))
             finally:
                 self._scopes.remove(scope)
         raise Interrupted if self.cancelled.is_set() else Overdue(deadline_s)

@@ -1,6 +1,5 @@
 """The one import of LiteLLM, set up to stay quiet, do no needless work and contact only the model."""
 
-import gc
 import logging
 import os
 from datetime import datetime
@@ -25,17 +24,11 @@ if _proxies := getproxies_environment():  # The embedded model's prompts must no
     _direct = _proxies.get("no", "")
     os.environ["no_proxy"] = _direct if _direct == "*" else f"{_direct},127.0.0.1,localhost".lstrip(",")
 
-_was_collecting = gc.isenabled()
-gc.disable()  # The import makes many objects and little garbage.
-try:
-    import litellm
-    from litellm._internal_context import is_internal_call
-    from litellm._lazy_imports import get_default_encoding
-    from litellm.litellm_core_utils.litellm_logging import Logging
-    from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport as Transport
-finally:
-    if _was_collecting:
-        gc.enable()
+import litellm
+from litellm._internal_context import is_internal_call
+from litellm._lazy_imports import get_default_encoding
+from litellm.litellm_core_utils.litellm_logging import Logging
+from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport as Transport
 
 __all__ = ["Transport", "complete", "litellm"]
 
