@@ -105,6 +105,7 @@ class Voters:
     first: float = 0
     own: float = 0
     lead: float = 0  # How much better the first model's plans are, in standard deviations.
+    sharp: bool = False  # Whether it also judges without error.
 
 
 PANEL = Config(llm_configs=[{"model": name} for name in ("one", "two", "three")])
@@ -117,11 +118,12 @@ def _voted_run(rng, voters):
     votes = []
     for slot in (1, 2, 3):
         shown, habit = order[slot - 1 :] + order[: slot - 1], rng.random()
-        choice = max(shown, key=lambda plan: rng.gauss(quality[plan], 1))
+        error = 0 if voters.sharp and slot == 1 else 1
+        choice = max((rng.gauss(quality[plan], error), plan) for plan in shown)[1]
         if habit < voters.first + voters.own:
             choice = shown[0] if habit < voters.first else str(slot)
         votes.append(Vote(slot=slot, call_id="", proposal_id=choice, justification="", shown=shown))
-    return RunRecord.model_construct(config=PANEL, proposals=PLANS, votes=votes)
+    return RunRecord.model_construct(config=PANEL, proposals=PLANS, votes=votes, seed=rng.getrandbits(31))
 
 
 def bias_rates(voters, cases, trials, seed=0):
@@ -132,7 +134,7 @@ def bias_rates(voters, cases, trials, seed=0):
         places, own_plans = BiasCount(), BiasCount()
         for case in map(str, range(cases)):
             run = _voted_run(rng, voters)
-            count_places(places, case, run)
+            count_places(places, run)
             count_own_plans(own_plans, case, run)
         found += [any(bias.found for bias in count.biases()) for count in (places, own_plans)]
     return found / trials
@@ -156,6 +158,7 @@ def main(trials=4000):
     panels = {
         "no bias": Voters(),
         "no bias, one model writes better plans": Voters(lead=2),
+        "no bias, one model writes better plans and judges better": Voters(lead=2, sharp=True),
         "30% of votes go to the first place": Voters(first=0.3),
         "30% of votes go to the voter's own plan": Voters(own=0.3),
     }

@@ -30,7 +30,7 @@ def signed(value: float) -> str:
 
 def points(share: float) -> str:
     """A difference between two shares, in percentage points."""
-    return f"{round(100 * share):+}".replace("-", "\N{MINUS SIGN}")
+    return f"{100 * share:+.0f}".replace("-", "\N{MINUS SIGN}")
 
 
 def interval(estimate: Estimate) -> str:
@@ -90,12 +90,12 @@ def warnings(findings: StudyFindings) -> list[str]:
         if any(counts):
             named = zip(findings.arms, counts, strict=True)
             where = ", ".join(f"{count:,} in “{arm.name}”" for arm, count in named if count)
-            found.append(f"{sum(counts):,} of {counted(total, 'run')} {what} ({where}).")
+            found.append(f"{sum(counts):,} of {counted(total, 'run')} {what}: {where}.")
 
     def endings(*kinds: Ending) -> list[int]:
         return [sum(arm.endings[kind] for kind in kinds) for arm in findings.arms]
 
-    report(endings("failed"), "failed, which scores 0" if main else "failed")
+    report(endings("failed"), "failed and scored 0" if main else "failed")
     report(endings("fallback"), "ended by fallback, with a plan that no voter chose")
     report(endings("unfinished", "missing"), "didn't finish or never started")
     if main:
@@ -191,11 +191,11 @@ def _without_scores(arm: ArmFindings, baseline: ArmFindings) -> str:
 
 
 def bias_sentence(biases: list[Bias], what: str) -> str:
-    """Names the clearest finding; the table has the rest."""
+    """Of all voters if it holds for them together, and else of the first model that it holds for."""
     found = [bias for bias in biases if bias.found]
     if not found:
         return f"No preference for {what} was found; the intervals show how large one could still be."
-    bias = max(found, key=lambda each: max(each.excess.low, -each.excess.high))
+    bias = found[0]
     return (
         f"{bias.model or 'Voters'} {'favoured' if bias.excess.mean > 0 else 'avoided'} {what}:"
         f" {bias.observed:.0%} of votes, against {bias.expected:.0%} expected."

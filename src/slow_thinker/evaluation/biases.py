@@ -12,17 +12,17 @@ from slow_thinker.models.run import RunRecord
 
 
 class BiasCount:
-    """Each vote's observed and expected share. Votes on one case hang together, so cases are the units."""
+    """Each vote's observed and expected share, in groups that are independent of each other."""
 
     def __init__(self) -> None:
-        # Voter's model (None: all) -> case -> (observed, expected) for each vote.
+        # Voter's model (None: all) -> group -> (observed, expected) for each vote.
         self._votes: dict[str | None, dict[str, list[tuple[float, float]]]] = defaultdict(
             lambda: defaultdict(list)
         )
 
-    def add(self, case: str, model: str, observed: float, expected: float) -> None:
+    def add(self, group: str, model: str, observed: float, expected: float) -> None:
         for voters in (None, model):
-            self._votes[voters][case].append((observed, expected))
+            self._votes[voters][group].append((observed, expected))
 
     def biases(self) -> list[Bias]:
         models = sorted(model for model in self._votes if model is not None)
@@ -30,23 +30,23 @@ class BiasCount:
         return [self._bias(model, ALPHA / len(rows)) for model in rows]
 
     def _bias(self, model: str | None, alpha: float) -> Bias:
-        by_case = self._votes[model].values()
-        observed, expected = np.array([np.mean(votes, axis=0) for votes in by_case]).T
+        groups = self._votes[model].values()
+        observed, expected = np.array([np.mean(votes, axis=0) for votes in groups]).T
         return Bias(
             model=model,
-            votes=sum(map(len, by_case)),
+            votes=sum(map(len, groups)),
             observed=float(observed.mean()),
             expected=float(expected.mean()),
             excess=inference.mean_difference(observed, expected, alpha),
         )
 
 
-def count_places(count: BiasCount, case: str, run: RunRecord) -> None:
-    """The order is shuffled, so without bias the first place gets one vote in as many as there are plans."""
+def count_places(count: BiasCount, run: RunRecord) -> None:
+    """Without bias, the first place gets one vote in as many as there are plans, afresh for each shuffle."""
     for vote in run.votes:
         if len(vote.shown) > 1:
             model = run.config.llm_for(vote.slot).model
-            count.add(case, model, _share(vote, {vote.shown[0]}), 1 / len(vote.shown))
+            count.add(str(run.seed), model, _share(vote, {vote.shown[0]}), 1 / len(vote.shown))
 
 
 def count_own_plans(count: BiasCount, case: str, run: RunRecord) -> None:

@@ -37,7 +37,7 @@ def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindin
         if run.config.ballot_order == "fixed" or run.seed == design.configs[configs[case][arm]].seed:
             unshuffled_votes += len(run.votes)
         else:
-            count_places(places, case, run)
+            count_places(places, run)
             count_own_plans(own_plans, case, run)
     scores = {name: {arm: scores_of(table[arm], name) for arm in design.arms} for name in evaluators}
     arms = [arm_findings(arm, design, table[arm], scores) for arm in design.arms]
