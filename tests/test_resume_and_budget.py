@@ -1,0 +1,92 @@
+"""No stored answer is paid for twice, and no budget is passed."""
+
+import pytest
+
+from slow_thinker.flows.local import run_locally
+from slow_thinker.models.errors import InputError
+from slow_thinker.orchestration.listener import Listener
+from slow_thinker.tasks.requests import resume_request, revision_request
+from tests.support.panels import Panel
+from tests.support.standin import Answer
+
+
+def resume(run, **overrides):
+    return run_locally(resume_request(run, overrides), Listener())
+
+
+def dear_panel(provider):
+    """A call may cost $1, and through `costing` it does cost what is asked."""
+    price = {"input_per_mtok": 0, "output_per_mtok": 1000}
+    return [provider.llm(f"m{slot}", price=price, max_tokens=1000) for slot in (1, 2, 3)]
+
+
+def costing(dollars, panel):
+    return lambda seen: Answer(panel(seen), usage=(len(seen.text) // 4, round(dollars * 1000)), delay=0.1)
+
+
+def test_a_failed_run_resumes_from_the_round_that_failed(collaborate, provider):
+    provider.script = Panel(faults={(model, "proposal", 1): Answer(status=401) for model in Panel.TREES})
+    failed = collaborate()
+    run = resume(failed)
+
+    assert (failed.status, run.status, run.id, run.error) == ("failed", "completed", failed.id, None)
+    assert run.proposals[:3] == failed.proposals
+    assert len(provider.requests) == len(run.calls) == 12
+    assert [call.attempt for call in run.calls if (call.round, call.slot, call.stage) == (1, 1, "propose")] == [1, 2]
+
+
+def test_a_missed_quorum_fails_the_run_and_a_resume_asks_only_the_missing_voters(collaborate, provider):
+    provider.script = Panel(faults={("m2", "vote", 0): "Pass."})
+    failed = collaborate(refinement_rounds=0, quorum=3)
+    run = resume(failed)
+
+    assert (failed.status, failed.plan) == ("failed", None)
+    assert (run.plan.valid_votes, len(provider.requests)) == (3, 7)
+
+
+def test_the_budget_stops_a_run_mid_round_and_a_higher_one_finishes_it(collaborate, provider):
+    provider.script = costing(0.9, Panel(faults={("m1", "proposal", 0): "Invalid, and paid for."}))
+    stopped = collaborate(llm_configs=dear_panel(provider), budget_usd=4)
+
+    assert (stopped.status, stopped.exit_code, len(provider.requests)) == ("interrupted", 4, 4)
+    assert stopped.usage.known_cost_usd == pytest.approx(3.6)
+    assert (resume(stopped).exit_code, len(provider.requests)) == (4, 4)
+    run = resume(stopped, budget_usd=10)
+    assert (run.status, run.stopped_by_budget, len(provider.requests)) == ("completed", False, 9)
+
+
+def test_calls_wait_for_each_other_when_only_their_worst_cases_are_too_much(collaborate, provider):
+    provider.script = costing(0.05, Panel())
+    run = collaborate(llm_configs=dear_panel(provider), budget_usd=1.5, refinement_rounds=0)
+
+    assert (run.status, provider.most_in_flight, len(run.calls)) == ("completed", 1, 6)
+
+
+def test_a_call_of_unknown_cost_holds_its_worst_case(collaborate, provider):
+    provider.script = lambda seen: Answer(usage=False)
+    run = collaborate(llm_configs=dear_panel(provider), budget_usd=3.5)
+
+    assert (run.exit_code, len(provider.requests), run.usage.unpriced_calls) == (4, 3, 3)
+
+
+def test_a_budget_needs_prices(collaborate, provider):
+    with pytest.raises(InputError, match="`price`"):
+        collaborate(llm_configs=[provider.llm(price=None)], budget_usd=1)
+    assert provider.requests == []
+
+
+def test_a_resume_cannot_change_the_protocol(collaborate, provider):
+    provider.script = Panel(faults={"proposal": "No."})
+    with pytest.raises(InputError, match="settings that it began with"):
+        resume(collaborate(), refinement_rounds=3)
+
+
+def test_a_revision_starts_from_an_earlier_plan_and_the_feedback(collaborate, provider):
+    provider.script = Panel()
+    earlier = collaborate(refinement_rounds=0)
+    run = run_locally(revision_request("last", "Cut this to two weeks."), Listener())
+
+    assert run.prompt.earlier_plan.run_id == earlier.id
+    assert (run.config_id, run.prompt.task) == (earlier.config_id, earlier.prompt.task)
+    assert run.prompt_id != earlier.prompt_id
+    assert all(words in run.calls[0].prompt[0].content for words in ("ash0 step 2 (after 1)", "to two weeks"))
