@@ -1,6 +1,6 @@
 """Reading an exported run. The folder may come from anyone: it is only parsed and checked, never run."""
 
-import json
+import math
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
@@ -27,7 +27,14 @@ _ID_FIELDS = {
     *("best_first_draft_id", "shared_from", "proposal_ids", "shown", "ranking", "approved", "screened_out"),
     *("tally", "merged", "places"),
 }
-_LARGEST = {"seed": 2**31 - 1, "repeat": 2**31 - 1, "slot": MAX_SLOTS, "round": MAX_ROUNDS}
+_HUGE = 2**53
+_RANGES = {
+    "slot": (1, MAX_SLOTS),
+    "round": (0, MAX_ROUNDS),
+    "seed": (0, 2**31 - 1),
+    "repeat": (1, 2**31 - 1),
+    "number": (-math.inf, math.inf),  # A step's, which is as its model wrote it.
+}
 
 
 class _Index(BaseModel):
@@ -85,7 +92,7 @@ def _assemble(folder: Path) -> RunRecord:
     )
 
 
-def _fields(record: object) -> Iterator[tuple[str, object]]:
+def _fields(record: object) -> Iterator[tuple[str, Any]]:
     """Every field of every record within, by name. A configuration has its own checks."""
     if isinstance(record, list):
         for each in record:
@@ -97,18 +104,17 @@ def _fields(record: object) -> Iterator[tuple[str, object]]:
                 yield from _fields(value)
 
 
-def _check_values(run: RunRecord) -> None:
-    for name, value in _fields(run):
-        if name in _ID_FIELDS and value is not None:
-            ids = value if isinstance(value, list | dict) else [value]
-            if not all(_UUID.fullmatch(each) for each in ids):
-                raise ValueError(f"{name} holds an id that is not a UUID")
-        elif isinstance(value, datetime) and (value.tzinfo is None or not 1970 < value.year < 9999):
-            raise ValueError(f"{name} is not a plausible time with a time zone")
-        elif isinstance(value, int | float) and name != "number":
-            if not (name == "slot") <= value <= _LARGEST.get(name, 10**15):
-                raise ValueError(f"{name} is out of range")
-    json.dumps(run.model_dump(include={"plan"}), allow_nan=False)
+def _check_value(name: str, value: Any) -> None:
+    if name in _ID_FIELDS and value is not None:
+        ids = value if isinstance(value, list | dict) else [value]
+        if not all(_UUID.fullmatch(each) for each in ids):
+            raise ValueError(f"{name} holds an id that is not a UUID")
+    if isinstance(value, datetime) and (value.tzinfo is None or not 1970 < value.year < 9999):
+        raise ValueError(f"{name} is not a plausible time with a time zone")
+    least, most = _RANGES.get(name, (0, _HUGE))
+    for number in value.values() if name in ("tally", "places") else [value]:
+        if isinstance(number, int | float) and not least <= number <= most:
+            raise ValueError(f"{name} is out of range")
 
 
 def _distinct(keys: Iterable[Hashable]) -> bool:
@@ -120,7 +126,15 @@ def _check_relations(run: RunRecord, folder: Path) -> None:
     config, proposals = run.config, run.proposals
     step_lists = [each.steps for each in [*proposals, run.plan] if each]
     step_ids = [{step.id for step in steps} for steps in step_lists]
+    marks = [
+        mark
+        for each in run.analyses
+        for r in each.rankings
+        for row in r.scores.values()
+        for mark in row.values()
+    ]
     faults = {
+        "an analyst's mark is out of range": any(not 1 <= mark <= 5 for mark in marks),
         "the folder is not named by the run's id": folder.name != run.id,
         "the prompt does not match the hash that names it": run.prompt.id != run.prompt_id,
         "the options change the configuration's identity": config.id != run.config_id,
@@ -129,7 +143,8 @@ def _check_relations(run: RunRecord, folder: Path) -> None:
         )
         or any(vote.slot > config.num_voters for vote in run.votes),
         "something is recorded twice": not (
-            _distinct(each.id for each in [*proposals, *run.calls, *run.assessment_calls, *run.analyses])
+            _distinct(proposal.id for proposal in proposals)
+            and _distinct(call.id for call in [*run.calls, *run.assessment_calls])
             and _distinct(step.id for proposal in proposals for step in proposal.steps)
             and _distinct((proposal.round, proposal.slot) for proposal in proposals)
             and _distinct(vote.slot for vote in run.votes)
@@ -157,7 +172,8 @@ def read_export(folder: Path) -> RunRecord:
     resolved = folder.resolve()
     try:
         run = _assemble(resolved)
-        _check_values(run)
+        for name, value in _fields(run):
+            _check_value(name, value)
         _check_relations(run, resolved)
     except ValidationError as error:
         first = error.errors()[0]

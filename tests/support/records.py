@@ -311,3 +311,32 @@ def summary_of(run, **changes):
         "usage": run.usage,
     }
     return RunSummary(**{name: getattr(run, name) for name in RunHeader.model_fields} | listed | changes)
+
+
+MARKUP = '</div></script><img src="x" onerror="document.title=1"> {{ 7 * 7 }} & \\N <TBD>'
+
+
+def markup_run():
+    """Every text that a user or a model wrote holds markup."""
+    texts = {
+        "title",
+        "description",
+        "reasoning",
+        "justification",
+        "error",
+        "reply",
+        "content",
+        "text",
+        "task",
+    }
+    lists = {"success_metrics", "constraints", "findings", "notes"}
+
+    def marked(value, key=None):
+        if isinstance(value, dict):
+            return {name: marked(each, name) for name, each in value.items()}
+        if isinstance(value, list):
+            return [MARKUP] if key in lists else [marked(each) for each in value]
+        return f"{value} {MARKUP}" if value and key in {*texts, "context", "model"} else value
+
+    run = RunRecord.model_validate(marked(with_analysis(with_scores(tied_run())).model_dump()))
+    return run.model_copy(update={"prompt_id": run.prompt.id, "config_id": run.config.id})

@@ -11,9 +11,11 @@ function restorePassages(exchange) {
   }
 }
 
+const cardAt = (hash) => document.getElementById(hash.slice(1))?.closest(".card");
+
 // A link to a card shows that card alone, under the grid.
-function openCard(hash) {
-  const card = document.getElementById(hash.slice(1))?.closest(".card");
+function openCard() {
+  const card = cardAt(location.hash);
   if (!card) return;
   for (const other of all(".card")) other.open = other === card;
   card.scrollIntoView();
@@ -86,10 +88,14 @@ addEventListener("change", ({ target }) => {
   if (target.matches("#compare select")) compare(target.closest("#compare"));
 });
 
-addEventListener("click", ({ target }) => {
+addEventListener("click", (event) => {
+  const { target } = event;
   const link = target.closest("a[href^='#']");
   // Following the link that is in the address bar already fires no hashchange.
-  if (link?.hash === location.hash) openCard(link.hash);
+  if (link?.hash === location.hash && cardAt(link.hash)) {
+    event.preventDefault();
+    openCard();
+  }
   if (target.matches("#all-cards")) {
     const open = Boolean(document.querySelector(".card:not([open])"));
     for (const card of all(".card")) card.open = open;
@@ -99,5 +105,5 @@ addEventListener("click", ({ target }) => {
   if (closing) cellOf(closing.parentElement).focus();
 });
 
-addEventListener("hashchange", () => openCard(location.hash));
-addEventListener("DOMContentLoaded", () => openCard(location.hash));
+addEventListener("hashchange", openCard);
+addEventListener("DOMContentLoaded", openCard);

@@ -1,0 +1,105 @@
+"""Large reports against their targets: python -m benchmarks.report_size"""
+
+import os
+import tempfile
+import time
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy import insert, select
+
+from slow_thinker.models.base import content_hash, new_id
+from slow_thinker.models.tables import CallRow, PromptRow, RunRow
+from slow_thinker.protocol.prompts import Prompter
+from slow_thinker.store.database import open_store
+from slow_thinker.store.runs import import_run
+from slow_thinker.tasks.publishing import publish_library, publish_run
+from tests.support.browser import chromium, visit
+from tests.support.records import make_run
+
+LIBRARY_RUNS, LIBRARY_PROMPTS = 10_000, 500
+NEXT_FRAME = (
+    "() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+)
+
+
+def large_run(**settings):
+    """10 proposers and voters, first drafts and 5 more rounds, 30 steps of 75 words, and the real prompts."""
+    run = make_run(
+        num_proposers=10, choices=range(1, 11), refinement_rounds=5, steps=30, words=75, **settings
+    )
+    prompter, proposals = Prompter(run.prompt, run.config), {each.id: each for each in run.proposals}
+
+    def with_real_prompt(call):
+        shown = [proposals[each] for each in call.shown]
+        if call.stage == "vote":
+            question = prompter.ballot(call.slot, shown)
+        elif shown:
+            question, _ = prompter.refinement(call.slot, shown[call.slot :] + shown[: call.slot], {})
+        else:
+            question = prompter.draft(call.slot)
+        return call.model_copy(update={"prompt": question.messages})
+
+    return run.model_copy(update={"calls": list(map(with_real_prompt, run.calls))})
+
+
+def fill_library(store):
+    """Copy one run's row and its nine calls, which is all that the library reads."""
+    import_run(store, make_run())
+    with store.writing() as db:
+        [prompt], [run], calls = (
+            db.execute(select(t)).mappings().all() for t in (PromptRow, RunRow, CallRow)
+        )
+        prompts = [{**prompt, "id": content_hash(n), "name": f"Case {n}"} for n in range(LIBRARY_PROMPTS)]
+        runs = [
+            {**run, "id": new_id(), "prompt_id": prompts[n % LIBRARY_PROMPTS]["id"]}
+            | {"created_at": run["created_at"] + timedelta(minutes=n)}
+            for n in range(1, LIBRARY_RUNS)
+        ]
+        db.execute(insert(PromptRow), prompts)
+        db.execute(insert(RunRow), runs)
+        bare = [{**call, "exchange": b"", "content": {}} for call in calls]
+        db.execute(insert(CallRow), [{**c, "id": new_id(), "run_id": r["id"]} for r in runs for c in bare])
+
+
+def show(name, value, unit, target=None):
+    against = f"{target} {unit} | {value / target:.2f}" if target else " | "
+    print(f"| {name} | {value:.2f} {unit} | {against} |", flush=True)
+
+
+def measure(browser, name, write, action, *, seconds, megabytes=None):
+    """`action` is what a reader does first, as a name and a script."""
+    began, cpu_began = time.perf_counter(), time.process_time()
+    path = write()
+    show(f"{name}: read from the store and written", time.perf_counter() - began, "s", seconds)
+    show(f"{name}: of that, processor time", time.process_time() - cpu_began, "s")
+    show(f"{name}: size", path.stat().st_size / 1e6, "MB", megabytes)
+    with visit(browser, path) as page:
+        show(f"{name}: loaded and drawn", page.evaluate(NEXT_FRAME) / 1000, "s")
+        before = page.evaluate(f"() => {{ const now = performance.now(); {action[1]}; return now }}")
+        show(f"{name}: {action[0]}", (page.evaluate(NEXT_FRAME) - before) / 1000, "s")
+
+
+def main():
+    print("| Figure | Measured | Target | Ratio |\n|---|---|---|---|")
+    open_card = "a card opened", "document.querySelector('.cell.chosen').click()"
+    search = "a search", "filters.search.value = 'case 4'; filters.dispatchEvent(new Event('input'))"
+    os.environ.pop("SLOW_THINKER_DATABASE_URL", None)
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+        for name, run in {
+            "Run": large_run(),
+            "Run, `distinct_steps`": large_run(distinct_steps=True),
+        }.items():
+            os.environ["SLOW_THINKER_HOME"] = f"{scratch}/{run.id}"
+            store = open_store()
+            import_run(store, run)
+            show(f"{name}: raw prompts", sum(len(m.content) for c in run.calls for m in c.prompt) / 1e6, "MB")
+            measure(browser, name, partial(publish_run, store, run.id), open_card, seconds=2, megabytes=10)
+        os.environ["SLOW_THINKER_HOME"] = f"{scratch}/library"
+        store = open_store()
+        fill_library(store)
+        measure(browser, "Library", partial(publish_library, store), search, seconds=5)
+
+
+if __name__ == "__main__":
+    main()
