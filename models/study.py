@@ -1,15 +1,26 @@
 """A study: as users write it, and as it is stored."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice, product
+from typing import Any, Literal
+from uuid import UUID, uuid5
 
 from pydantic import Field, JsonValue
 
-from slow_thinker.models.base import Integer, Number, Record, Settings
+from slow_thinker.models.base import Integer, Number, Record, Settings, content_hash
+from slow_thinker.models.call import Usage
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
-from slow_thinker.models.run import Status
+from slow_thinker.models.run import RunRequest, Status, StudyCell
 
 MAX_STUDY_RUNS = 100_000
+MAX_ARMS = 200
+
+BaselineName = Literal["one-call", "self-refine", "self-consistency", "vote-only"]
+
+# These say how fast and how far a study goes, not what it measures, so they can change when it resumes.
+_PACE = {"budget_usd", "generate_report", "max_concurrency", "requests_per_minute"}
 
 
 class Study(Settings):
@@ -25,7 +36,7 @@ class Study(Settings):
     """Each arm's name and the settings that it overrides."""
     matrix: dict[str, list[JsonValue]] = {}
     """A setting's name and its values; each combination is an arm."""
-    baselines: list[str] = []
+    baselines: list[BaselineName] = []
     """Ready-made arms: `one-call`, `self-refine`, `self-consistency`, `vote-only`."""
     baseline: str | None = None
     """The arm that the others are compared with. Default: the first."""
@@ -60,6 +71,37 @@ class StudyDesign(Record):
     repeats: int
     share_first_drafts: bool = False
 
+    @property
+    def id(self) -> str:
+        configs = {
+            key: content_hash(_without_pace(c.model_dump(mode="json"))) for key, c in self.configs.items()
+        }
+        cases = {
+            c.name: [c.prompt.id, {arm: configs[key] for arm, key in c.config_ids.items()}]
+            for c in self.cases
+        }
+        return content_hash([self.name, cases, self.baseline, self.repeats, self.share_first_drafts])
+
+    @property
+    def run_count(self) -> int:
+        return len(self.cases) * len(self.arms) * self.repeats
+
+
+def _without_pace(settings: Any) -> Any:
+    if isinstance(settings, dict):
+        return {key: _without_pace(value) for key, value in settings.items() if key not in _PACE}
+    return [_without_pace(each) for each in settings] if isinstance(settings, list) else settings
+
+
+class StudyRequest(Record):
+    """Checked input. Without an id, it resumes the latest study of this design if that is unfinished."""
+
+    id: str | None = None
+    design: StudyDesign
+    budget_usd: float | None = None
+    max_concurrent_runs: int
+    shards: int = 1
+
 
 class StudyRecord(Record):
     id: str
@@ -69,3 +111,39 @@ class StudyRecord(Record):
     budget_usd: float | None = None
     created_at: datetime
     finished_at: datetime | None = None
+
+    def run_requests(self, shard: int = 0, shards: int = 1) -> Iterator[RunRequest]:
+        """A shard's runs, in order. Shards count from 0.
+
+        The arms of one case and repeat stay together, so they can share drafts and meet the same conditions.
+        Every case has its first repeat before any has its second, so a study that stops early is still broad.
+        """
+        design = self.design
+        for repeat, case in islice(product(range(1, design.repeats + 1), design.cases), shard, None, shards):
+            for arm in design.arms:
+                yield RunRequest(
+                    id=str(uuid5(UUID(self.id), content_hash([case.name, arm, repeat]))),
+                    prompt=case.prompt,
+                    config=design.configs[case.config_ids[arm]],
+                    cell=StudyCell(
+                        study_id=self.id,
+                        case=case.name,
+                        arm=arm,
+                        repeat=repeat,
+                        shares_first_drafts=design.share_first_drafts,
+                    ),
+                )
+
+
+class StudyProgress(Record):
+    """How far a study has come, by the store."""
+
+    runs: int
+    completed: int = 0
+    failed: int = 0
+    stopped_by_budget: int = 0
+    spent: Usage = Usage()  # Judges included, and shared drafts counted once.
+
+    @property
+    def finished(self) -> int:
+        return self.completed + self.failed

@@ -1,20 +1,137 @@
 """Studies in the store."""
 
-from sqlalchemy import select
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, insert, select, update
 from sqlmodel import col
 
-from slow_thinker.models.study import StudyRecord
-from slow_thinker.models.tables import StudyRow
-from slow_thinker.store.database import Store
+from slow_thinker.models.base import new_id, now
+from slow_thinker.models.call import Usage
+from slow_thinker.models.errors import InputError
+from slow_thinker.models.run import Status
+from slow_thinker.models.study import StudyProgress, StudyRecord, StudyRequest
+from slow_thinker.models.tables import CallRow, RunRow, StudyRow
+from slow_thinker.store.database import Store, lock
+from slow_thinker.store.leases import AlreadyRunning, Leases, live_ids
+
+FINISHED = ("completed", "failed")
+
+_NEWEST_FIRST = col(StudyRow.created_at).desc()
+
+
+def begin_study(leases: Leases, request: StudyRequest) -> tuple[StudyRecord, bool]:
+    """Store a new study or take over a stored one; and whether it was stored already."""
+    design_id = request.design.id
+    with leases.store.writing() as db:
+        lock(db, design_id)
+        study_id = request.id or _unfinished(db, design_id) or new_id()
+        try:
+            leases.take(db, study_id)
+        except AlreadyRunning as error:
+            raise AlreadyRunning(f"Study {error}") from None
+        fields = {
+            "design_id": design_id,
+            "design": request.design.model_dump(mode="json"),
+            "budget_usd": request.budget_usd,
+            "status": "running",
+            "finished_at": None,
+        }
+        resumed = db.execute(update(StudyRow).filter_by(id=study_id), fields).rowcount > 0
+        if not resumed:
+            db.execute(insert(StudyRow), fields | {"id": study_id, "created_at": now()})
+    return load_study(leases.store, study_id), resumed
+
+
+def resumable_study(store: Store, design_id: str) -> str | None:
+    with store.reading() as db:
+        return _unfinished(db, design_id)
+
+
+def _unfinished(db: Connection, design_id: str) -> str | None:
+    query = select(col(StudyRow.id), col(StudyRow.status)).filter_by(design_id=design_id)
+    latest = db.execute(query.order_by(_NEWEST_FIRST)).first()
+    return latest.id if latest and latest.status not in FINISHED else None
+
+
+def end_study(leases: Leases, study_id: str, status: Status) -> None:
+    with leases.store.writing() as db:
+        if leases.release(db, study_id):
+            db.execute(update(StudyRow).filter_by(id=study_id).values(status=status, finished_at=now()))
+
+
+def find_study(store: Store, name: str) -> str:
+    """The id of the study that a UUID, a unique prefix, `last` or a name (its latest study) stands for."""
+    query = select(col(StudyRow.id), col(StudyRow.design)["name"].as_string()).order_by(_NEWEST_FIRST)
+    with store.reading() as db:
+        studies = db.execute(query).all()
+    if named := [study_id for study_id, its_name in studies if name in ("last", its_name)]:
+        return str(named[0])
+    found = [
+        study_id for study_id, _ in studies if name.strip() and study_id.startswith(name.strip().lower())
+    ]
+    if len(found) != 1:
+        count = "More than one" if found else "No"
+        raise InputError(f"{count} stored study matches {name!r}. See `slow-thinker studies`.")
+    return str(found[0])
+
+
+def stored_study(store: Store, study_id: str) -> StudyRecord | None:
+    with store.reading() as db:
+        row = db.execute(select(StudyRow).filter_by(id=study_id)).first()
+        return _record(row, live_ids(db)) if row else None
+
+
+def load_study(store: Store, study_id: str) -> StudyRecord:
+    if study := stored_study(store, study_id):
+        return study
+    raise InputError(f"No stored study matches {study_id!r}. See `slow-thinker studies`.")
 
 
 def list_studies(store: Store) -> list[StudyRecord]:
     """Newest first."""
     with store.reading() as db:
-        rows = db.execute(select(StudyRow).order_by(col(StudyRow.created_at).desc()))
-        return [StudyRecord.model_validate(row._asdict()) for row in rows]
+        alive = live_ids(db)
+        return [_record(row, alive) for row in db.execute(select(StudyRow).order_by(_NEWEST_FIRST))]
+
+
+def _record(row: Row[Any], alive: set[str]) -> StudyRecord:
+    died = row.status == "running" and row.id not in alive
+    return StudyRecord.model_validate(row._asdict() | ({"status": "interrupted"} if died else {}))
 
 
 def study_budget(store: Store, study_id: str) -> float | None:
     with store.reading() as db:
         return db.scalar(select(col(StudyRow.budget_usd)).filter_by(id=study_id))
+
+
+def run_statuses(store: Store, study_id: str) -> dict[str, str]:
+    """Each stored run's id and its status as last written."""
+    with store.reading() as db:
+        rows = db.execute(select(col(RunRow.id), col(RunRow.status)).filter_by(study_id=study_id))
+        return {row.id: row.status for row in rows}
+
+
+def is_being_run(store: Store, run_id: str) -> bool:
+    with store.reading() as db:
+        return run_id in live_ids(db)
+
+
+def study_progress(store: Store, study: StudyRecord) -> StudyProgress:
+    runs = select(
+        func.count().filter(col(RunRow.status) == "completed").label("completed"),
+        func.count().filter(col(RunRow.status) == "failed").label("failed"),
+        func.count().filter(col(RunRow.stopped_by_budget)).label("stopped_by_budget"),
+    ).where(col(RunRow.study_id) == study.id)
+    paid = select(
+        func.count().label("calls"),
+        func.coalesce(func.sum(col(CallRow.input_tokens)), 0).label("input_tokens"),
+        func.coalesce(func.sum(col(CallRow.output_tokens)), 0).label("output_tokens"),
+        func.coalesce(func.sum(col(CallRow.cost_usd)), 0).label("known_cost_usd"),
+        (func.count() - func.count(col(CallRow.cost_usd))).label("unpriced_calls"),
+    ).where(col(CallRow.study_id) == study.id, col(CallRow.content)["shared_from"].as_string().is_(None))
+    with store.reading() as db:
+        # A call that a dead process left open may have been billed, so only those truly in flight are left out.
+        alive = func.coalesce(col(CallRow.job_id), col(CallRow.run_id)).in_(live_ids(db))
+        spent = db.execute(paid.where(~((col(CallRow.outcome) == "running") & alive))).one()
+        counts = db.execute(runs).one()
+    return StudyProgress(runs=study.design.run_count, spent=Usage(**spent._asdict()), **counts._asdict())

@@ -1,0 +1,60 @@
+"""A study: every case in every arm, some number of times."""
+
+from functools import partial
+from typing import Any
+
+from prefect import flow
+
+from slow_thinker.flows.collaborate import run_protocol
+from slow_thinker.models.study import StudyRecord, StudyRequest
+from slow_thinker.orchestration.environment import read_dotenv
+from slow_thinker.orchestration.flow_runs import id_for_flow_run, label_flow_run
+from slow_thinker.orchestration.study_listener import StudyListener
+from slow_thinker.store.studies import FINISHED, run_statuses
+from slow_thinker.tasks.policies import opaque
+from slow_thinker.tasks.study_requests import deployed_study_request
+from slow_thinker.tasks.study_runs import run_all
+from slow_thinker.tasks.study_stages import close_study, ready_arms, register_study, report_study, shortfall
+from slow_thinker.tasks.workspace import Workspace
+
+
+def run_study(workspace: Workspace, request: StudyRequest, listener: StudyListener) -> None:
+    """A study, as tasks of the current flow run. Raises unless all runs have ended, and one has a plan."""
+    record = register_study(workspace, opaque(request))
+    stop: Exception | None = None
+    try:
+        listener.study_started(record)
+        label_flow_run(record.design.name, study=record.id[:8])
+        run_share(workspace, record, 0, 1, request.max_concurrent_runs)
+    except Exception as error:  # Unlike Ctrl-C, this leaves time to report on the runs so far.
+        stop = error
+    finally:
+        progress = close_study(workspace, record)
+    listener.study_reported(report_study(workspace, record.id))
+    if stop := stop or shortfall(progress):
+        raise stop
+
+
+def run_share(
+    workspace: Workspace, study: StudyRecord, shard: int, shards: int, max_concurrent_runs: int
+) -> None:
+    """Run the unfinished runs of one shard, counted from 0. A run that fails doesn't stop the others."""
+    ready_arms(workspace, study.design, budgeted=study.budget_usd is not None)
+    statuses = run_statuses(workspace.store, study.id)
+    due = (each for each in study.run_requests(shard, shards) if statuses.get(each.id) not in FINISHED)
+    run_all(workspace, due, partial(run_protocol, workspace, alone=False), max_concurrent_runs)
+
+
+@flow(retries=0, persist_result=False)
+def study(study: str | dict[str, Any]) -> str:
+    """Run every case in every arm, and compare the arms. Each flow run is a new study; Retry resumes it.
+
+    Args:
+        study: A study file's path on the worker, or the study itself. Never a key.
+    """
+    read_dotenv()
+    study_id = id_for_flow_run()
+    request = deployed_study_request(study_id, study)
+    with Workspace() as workspace:
+        run_study(workspace, request, StudyListener())
+    return study_id

@@ -1,0 +1,85 @@
+"""A study as a table with one row a run: for CSV, JSON Lines and the Python API."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable
+
+from slow_thinker.models.call import Usage
+from slow_thinker.models.run import RunRecord
+
+Row = dict[str, str | int | float | bool | None]
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def run_row(run: RunRecord) -> Row:
+    """What is unknown is None. `score.NAME` is what that evaluator gave the selected plan."""
+    cell, plan, calls = run.cell, run.plan, run.calls
+    # A call that was turned away used no tokens, though it reports none.
+    served = [call for call in calls if not (call.outcome == "failed" and call.cost_usd == 0)]
+    winner = next((each for each in run.proposals if plan and each.id == plan.proposal_id), None)
+    scores = {s.evaluator: s.value for s in run.scores if plan and s.proposal_id == plan.proposal_id}
+    return {
+        "study_id": cell.study_id if cell else None,
+        "case": cell.case if cell else None,
+        "arm": cell.arm if cell else None,
+        "repeat": cell.repeat if cell else None,
+        "run_id": run.id,
+        "status": run.status,
+        "decided_by": plan.decided_by if plan else None,
+        "votes": plan.votes if plan else None,
+        "valid_votes": plan.valid_votes if plan else None,
+        "winning_slot": winner.slot if winner else None,
+        "winning_model": run.config.llm_for(winner.slot).model if winner else None,
+        "steps": len(plan.steps) if plan else None,
+        "rounds": len(run.rounds),
+        "checker": run.config.checker,
+        "calls": len(calls),
+        "unanswered_calls": sum(call.outcome != "ok" for call in calls),
+        "shared_calls": sum(call.shared_from is not None for call in calls),
+        "input_tokens": _total([call.input_tokens for call in served]),
+        "output_tokens": _total([call.output_tokens for call in served]),
+        "cost_usd": _cost(run.usage),
+        "paid_usd": _cost(Usage.of(call for call in calls if call.shared_from is None)),
+        "assessment_usd": _cost(Usage.of(run.assessment_calls)),
+        "duration_s": None if run.duration_s is None else round(run.duration_s, 3),
+        "created_at": run.created_at.isoformat(),
+        "prompt_id": run.prompt_id,
+        "config_id": run.config_id,
+        "seed": run.seed,
+        "error": run.error,
+        **{f"score.{each.name}": None for each in run.config.evaluators},
+        **{f"score.{name}": value for name, value in scores.items()},
+    }
+
+
+def run_rows(runs: Iterable[RunRecord]) -> list[Row]:
+    """All with the same keys."""
+    rows = [run_row(run) for run in runs]
+    empty: Row = dict.fromkeys(key for row in rows for key in row)
+    return [empty | row for row in rows]
+
+
+def as_csv(rows: list[Row]) -> str:
+    text = io.StringIO()
+    if rows:
+        csv.writer(text).writerows([rows[0], *(map(_inert, row.values()) for row in rows)])
+    return text.getvalue()
+
+
+def as_json_lines(rows: list[Row]) -> str:
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run such text as a formula; after an apostrophe it stays text."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if None in counts else sum(filter(None, counts))
+
+
+def _cost(usage: Usage) -> float | None:
+    return None if usage.unpriced_calls else round(usage.known_cost_usd, 10)

@@ -1,0 +1,119 @@
+"""Running studies, and looking at stored ones."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from slow_thinker.cli import options
+from slow_thinker.models.errors import InputError
+
+if TYPE_CHECKING:
+    from slow_thinker.models.study import StudyRequest
+    from slow_thinker.models.study_outcome import StudyOutcome
+
+app = typer.Typer()
+
+Export = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Copy the CSV and JSON Lines files to this folder.")
+]
+
+
+@app.command()
+def study(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A study, as JSON or YAML.")],
+    new: Annotated[
+        bool, typer.Option("--new", help="Start afresh, even if this study is unfinished.")
+    ] = False,
+    export: Export = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run every case in every arm, and compare the arms. An unfinished study is resumed."""
+    from slow_thinker.tasks.study_requests import study_request
+
+    request = study_request(file, new=new)
+    if dry_run:
+        return _estimate(request, as_json=as_json)
+    _make_folder(export)
+
+    from slow_thinker.cli.study_progress import StudyProgressView
+    from slow_thinker.flows.study_local import study_locally
+
+    with StudyProgressView() as progress:
+        outcome = study_locally(request, progress)
+    _finish(outcome, export, as_json=as_json)
+
+
+@app.command()
+def studies(
+    study: Annotated[
+        str | None,
+        typer.Argument(metavar="[STUDY]", help="A UUID, a unique prefix of it, a name, or `last`."),
+    ] = None,
+    export: Export = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the studies, or show one and write its report and exports again. Nothing is run."""
+    from slow_thinker.cli.console import note
+    from slow_thinker.cli.study_view import show_studies
+    from slow_thinker.store.database import open_store
+    from slow_thinker.store.studies import find_study, list_studies, study_progress
+
+    store = open_store()
+    if study is None:
+        if export:
+            raise InputError("--export needs a study: slow-thinker studies last --export DIR.")
+        return show_studies(
+            [(each, study_progress(store, each)) for each in list_studies(store)], as_json=as_json
+        )
+
+    from slow_thinker.tasks.study_publishing import publish_study, study_outcome
+
+    study_id = find_study(store, study)
+    _make_folder(export)
+    results = publish_study(store, study_id, lambda text: note(text, "yellow"))
+    exit_code = 0 if results.report and results.jsonl else 1
+    outcome = study_outcome(store, study_id, results).model_copy(update={"exit_code": exit_code})
+    _finish(outcome, export, as_json=as_json)
+
+
+def _estimate(request: "StudyRequest", *, as_json: bool) -> None:
+    from slow_thinker.cli.console import note
+    from slow_thinker.cli.study_view import show_study_estimate
+    from slow_thinker.store.database import open_store
+    from slow_thinker.store.studies import resumable_study
+    from slow_thinker.tasks.study_estimating import estimate_arms
+    from slow_thinker.tasks.study_requests import uneven_checker
+
+    design = request.design
+    if warning := uneven_checker(design):
+        note(warning, "yellow")
+    if request.id is None and (unfinished := resumable_study(open_store(), design.id)):
+        note(f"This would resume study {unfinished[:8]}. The figures include the runs that it has finished.")
+    if design.share_first_drafts:
+        note("The figures count every arm in full. Shared first drafts will save some of these calls.")
+    show_study_estimate(design, estimate_arms(design), as_json=as_json)
+
+
+def _make_folder(folder: Path | None) -> None:
+    try:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"--export: {folder} can't be used as a folder: {error.strerror}.") from None
+
+
+def _finish(outcome: "StudyOutcome", export: Path | None, *, as_json: bool) -> None:
+    from slow_thinker.cli.console import note
+    from slow_thinker.cli.study_view import show_outcome
+    from slow_thinker.tasks.study_publishing import copy_exports
+
+    try:
+        for copy in copy_exports(outcome, export) if export else []:
+            note(f"Exported {copy}")
+    except OSError as error:
+        note(f"The exports could not be copied: {error}.", "red")
+        outcome = outcome.model_copy(update={"exit_code": outcome.exit_code or 1})
+    show_outcome(outcome, as_json=as_json)
+    raise typer.Exit(outcome.exit_code)

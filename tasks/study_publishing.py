@@ -1,0 +1,76 @@
+"""Writing a study's exports and report from what is stored. This needs no flow."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from slow_thinker.models.findings import StudyFindings
+from slow_thinker.models.home import study_report_path
+from slow_thinker.models.run import RunRecord
+from slow_thinker.models.study import StudyRecord
+from slow_thinker.models.study_outcome import StudyOutcome, StudyResults
+from slow_thinker.reports.files import write_atomically
+from slow_thinker.reports.rows import Row, as_csv, as_json_lines, run_rows
+from slow_thinker.reports.study_page import write_study_report
+from slow_thinker.store.database import Store
+from slow_thinker.store.records import load_run
+from slow_thinker.store.studies import load_study, run_statuses, study_progress
+from slow_thinker.tasks.publishing import publish_library
+
+
+def study_runs(store: Store, study: StudyRecord) -> Iterator[RunRecord]:
+    """One at a time, in the study's order, without prompts and replies."""
+    stored = run_statuses(store, study.id)
+    return (load_run(store, each.id, texts=False) for each in study.run_requests() if each.id in stored)
+
+
+def study_rows(store: Store, study: StudyRecord) -> list[Row]:
+    return run_rows(study_runs(store, study))
+
+
+def findings_of(store: Store, study: StudyRecord) -> StudyFindings:
+    from slow_thinker.evaluation.findings import study_findings  # SciPy is slow to import.
+
+    return study_findings(study, study_runs(store, study))
+
+
+def publish_study(store: Store, study_id: str, notice: Callable[[str], None]) -> StudyResults:
+    """Each part is written even if another can't be."""
+    study = load_study(store, study_id)
+    written: dict[str, object] = {}
+
+    def exports() -> None:
+        rows, page = study_rows(store, study), study_report_path(study_id)
+        written["csv"] = str(write_atomically(page.with_suffix(".csv"), as_csv(rows)))
+        written["jsonl"] = str(write_atomically(page.with_suffix(".jsonl"), as_json_lines(rows)))
+
+    def report() -> None:
+        written["findings"] = findings = findings_of(store, study)
+        written["report"] = str(write_study_report(findings))
+
+    def library() -> None:
+        if any(config.generate_report for config in study.design.configs.values()):
+            publish_library(store)
+
+    for part in (exports, report, library):
+        try:
+            part()
+        except Exception as error:
+            notice(
+                f"The {part.__name__} could not be written: {error}. Try `slow-thinker studies {study_id[:8]}`."
+            )
+    return StudyResults.model_validate(written)
+
+
+def study_outcome(store: Store, study_id: str, results: StudyResults) -> StudyOutcome:
+    study = load_study(store, study_id)
+    progress = study_progress(store, study)
+    return StudyOutcome(
+        id=study_id, name=study.design.name, status=study.status, progress=progress, **dict(results)
+    )
+
+
+def copy_exports(outcome: StudyOutcome, folder: Path) -> list[Path]:
+    """Named by the study's id, so that no other file is overwritten."""
+    exports = [Path(each) for each in (outcome.csv, outcome.jsonl) if each]
+    return [Path(shutil.copyfile(each, folder / f"study-{outcome.id[:8]}{each.suffix}")) for each in exports]
