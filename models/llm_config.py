@@ -45,6 +45,8 @@ class LlmConfig(Settings):
     """The longest reply, reasoning included. Default: the provider's, or at most 16,384 under a budget."""
     context_tokens: Integer | None = Field(default=None, ge=256)
     """The context size to ask of Ollama or the embedded runtime."""
+    small_model: bool | None = None
+    """Use short instructions and allow at most 6 one-sentence steps. Default: true for `local/` models."""
     timeout_s: Number = Field(default=300, gt=0)
     """The deadline for one whole attempt."""
     price: Price | None = None
@@ -77,3 +79,7 @@ class LlmConfig(Settings):
     @property
     def is_embedded(self) -> bool:
         return self.model.startswith(EMBEDDED_PREFIX)
+
+    @property
+    def is_small(self) -> bool:
+        return self.is_embedded if self.small_model is None else self.small_model

@@ -52,9 +52,9 @@ class Prompter:
         self.task_message = Message(role="system", content=task)
 
     def draft(self, slot: int) -> Question:
-        embedded = self._config.llm_for(slot).is_embedded
-        text = self._render("propose", small_model=embedded)
-        return self._question("proposal", proposal_schema([], embedded=embedded), text)
+        small = self._config.llm_for(slot).is_small
+        text = self._render("propose", small_model=small)
+        return self._question("proposal", proposal_schema([], embedded=small), text)
 
     def refinement(
         self, slot: int, shown: Sequence[Proposal], findings: Mapping[str, list[str]]
@@ -66,18 +66,18 @@ class Prompter:
         peers = [] if brief_chars is None else [each.id for each in shown if each.slot != slot]
         listing = present(shown, self.mask, findings=findings, in_brief=peers, brief_chars=brief_chars or 0)
         references = listing.references if by_reference else {}
-        embedded = config.llm_for(slot).is_embedded
-        text = self._render_plans("refine", listing, by_reference=by_reference, small_model=embedded)
+        small = config.llm_for(slot).is_small
+        text = self._render_plans("refine", listing, by_reference=by_reference, small_model=small)
         return self._question(
-            "proposal", proposal_schema(list(references), embedded=embedded), text
+            "proposal", proposal_schema(list(references), embedded=small), text
         ), references
 
     def ballot(self, slot: int, shown: Sequence[Proposal]) -> Question:
-        rule, embedded = self._config.voting_rule, self._config.llm_for(slot).is_embedded
+        rule, small = self._config.voting_rule, self._config.llm_for(slot).is_small
         text = self._render_plans(
-            "vote", present(shown, self.mask, findings={}), rule=rule, small_model=embedded
+            "vote", present(shown, self.mask, findings={}), rule=rule, small_model=small
         )
-        return self._question("vote", vote_schema(rule, len(shown), embedded=embedded), text)
+        return self._question("vote", vote_schema(rule, len(shown), embedded=small), text)
 
     def rehearse(self) -> None:
         """Render every template once, so that a broken one is found before anything is spent."""

@@ -7,7 +7,7 @@ from slow_thinker.models.config import VotingRule
 
 Schema = dict[str, Any]
 
-EMBEDDED_MAX_STEPS = 8
+EMBEDDED_MAX_STEPS = 6
 TEXT: Schema = {"type": "string"}
 _INTEGER: Schema = {"type": "integer"}
 
@@ -35,6 +35,12 @@ def text_up_to(characters: int) -> Schema:
     return {"type": "string", "minLength": 1, "maxLength": characters}
 
 
+def sentence_up_to(characters: int) -> Schema:
+    """Ends at its first full stop that no digit follows, which spares a small model's rambling."""
+    character = r'[^."\\\x00-\x1f]'
+    return {"type": "string", "pattern": rf"^({character}|\.[0-9]){{1,{characters}}}\.$"}
+
+
 def proposal_schema(references: Sequence[str], *, embedded: bool) -> Schema:
     """`references` are the labels of steps that may be kept."""
     complexity = {"type": "string", "enum": ["low", "medium", "high"]}
@@ -51,7 +57,7 @@ def proposal_schema(references: Sequence[str], *, embedded: bool) -> Schema:
         f"step{number}": _step(
             {"const": number},
             text_up_to(120),
-            text_up_to(400),
+            sentence_up_to(240),
             list_of(place_among(number - 1), maxItems=min(number - 1, 3)) if number > 1 else {"const": []},
             {"enum": list(references)} if references else None,
         )
@@ -60,7 +66,7 @@ def proposal_schema(references: Sequence[str], *, embedded: bool) -> Schema:
     in_order = [{"$ref": f"#/$defs/{name}"} for name in steps]
     lengths = [{"type": "array", "prefixItems": in_order[:length]} for length in range(2, len(steps) + 1)]
     return object_of(
-        reasoning=text_up_to(600),
+        reasoning=sentence_up_to(400),
         steps={"anyOf": lengths},
         success_metrics=list_of(text_up_to(200), minItems=1, maxItems=3),
         estimated_complexity=complexity,
@@ -75,7 +81,7 @@ def _step(
 
 
 def vote_schema(rule: VotingRule, count: int, *, embedded: bool) -> Schema:
-    justification = text_up_to(600) if embedded else TEXT
+    justification = sentence_up_to(400) if embedded else TEXT
     place = place_among(count)
     if rule == "plurality":
         return object_of(justification=justification, choice=place)
