@@ -62,6 +62,7 @@ class RunRow(SQLModel, table=True):
     repeat: int | None = None
     shares_first_drafts: bool = False
     decided_by: str | None = None
+    imported: bool = False  # Then its settings may be a stranger's.
     options: dict[str, Any] = _json()
     versions: dict[str, str] = _json()
 

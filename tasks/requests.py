@@ -9,8 +9,9 @@ from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.protocol.prompts import Prompter, with_templates
+from slow_thinker.reports.importing import reaches_outside
 from slow_thinker.store.database import open_store
-from slow_thinker.store.records import find_run, load_run, stored_status
+from slow_thinker.store.records import find_run, is_imported, load_run, stored_status
 
 
 def new_request(case: Source, base: Source | None = None, overrides: Overrides = ()) -> RunRequest:
@@ -23,12 +24,12 @@ def revision_request(
 ) -> RunRequest:
     """A new run on an earlier one's task and plan, with its settings unless there is a base."""
     earlier = _stored(run)
-    config = override(earlier.config, overrides) if base is None else load_config(base, None, overrides)
+    config = override(_own_config(earlier), overrides) if base is None else load_config(base, None, overrides)
     return checked_request(_starting_from(earlier, earlier.prompt, feedback), config)
 
 
 def resume_request(run: RunRecord, overrides: Overrides = ()) -> RunRequest:
-    config = override(run.config, overrides) if overrides else run.config
+    config = override(_own_config(run), overrides) if overrides else _own_config(run)
     if config.id != run.config.id or config.seed != run.config.seed:
         raise InputError(
             "A run resumes with the settings that it began with. Only budget_usd, generate_report, analyst and"
@@ -60,6 +61,15 @@ def whole_prompt(loaded: LoadedCase) -> Prompt:
 def _stored(run: str) -> RunRecord:
     store = open_store()
     return load_run(store, find_run(store, run), texts=False)
+
+
+def _own_config(run: RunRecord) -> Config:
+    if reaches_outside(run.config) and is_imported(open_store(), run.id):
+        raise InputError(
+            f"Run {run.id} was imported, and its settings name a server, a key or code, so they aren't used."
+            " To build on its plan, give settings of your own: --from RUN --feedback TEXT --base FILE."
+        )
+    return run.config
 
 
 def _starting_from(earlier: RunRecord, prompt: Prompt, feedback: str) -> Prompt:

@@ -3,6 +3,8 @@ import tempfile
 
 import pytest
 
+pytest_plugins = ["tests.support.postgres"]
+
 # Prefect reads these as it is imported, and tests must not reach a developer's own server or profile.
 for name in [name for name in os.environ if name.startswith("PREFECT_") or name.endswith("_API_KEY")]:
     del os.environ[name]
@@ -54,6 +56,15 @@ def shared_prefect_server(tmp_path_factory):
     with server:
         server.wait_until_up()
         yield server
+        _finish_sending_to_prefect()
+
+
+def _finish_sending_to_prefect():
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    APILogWorker.drain_all()
+    EventsWorker.drain_all()
 
 
 @pytest.fixture

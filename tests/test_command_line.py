@@ -22,7 +22,9 @@ CASE = ROOT / "examples" / "software_incident_management_process.json"
 
 @pytest.fixture
 def base(tmp_path, provider):
-    return write_json(tmp_path / "base.json", {"llm_configs": [provider.llm(f"m{slot}") for slot in (1, 2, 3)]})
+    return write_json(
+        tmp_path / "base.json", {"llm_configs": [provider.llm(f"m{slot}") for slot in (1, 2, 3)]}
+    )
 
 
 def test_a_run_on_its_own_server_leaves_a_whole_history_no_process_and_no_key(tmp_path, provider, home):
@@ -35,14 +37,16 @@ def test_a_run_on_its_own_server_leaves_a_whole_history_no_process_and_no_key(tm
         ("m1", "proposal", 2): plan(f"[/bold]\x1b[2J{canary}"),
     }
     provider.script = Panel(faults=faults)
-    process = start(CASE, "--base", write_json(tmp_path / "b.json", {"llm_configs": models}), "-v", cwd=tmp_path)
+    process = start(
+        CASE, "--base", write_json(tmp_path / "b.json", {"llm_configs": models}), "-v", cwd=tmp_path
+    )
     children = wait_until(psutil.Process(process.pid).children)
     stdout, stderr = process.communicate(timeout=300)
     slow_thinker("export", "last", tmp_path / "exported")
 
     assert process.returncode == 0, stderr
     assert provider.requests[0].headers["authorization"] == f"Bearer {canary}"
-    assert stdout.startswith("Only 2 of 3 voters") and str(home / "reports") in stdout
+    assert stdout.index("Only 2 of 3 voters") < stdout.index("  1. ") and str(home / "reports") in stdout
     assert "propose r1 P2" in stderr and "--- reply ---" in stderr and "Incorrect key" in stderr
     assert not any(unwanted in stdout + stderr for unwanted in (canary, "\x1b", "Traceback", "prefect"))
     assert not any(child.is_running() for child in children)
@@ -71,10 +75,17 @@ def test_the_other_entry_points_are_the_same_program(program, prefect, provider,
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_keeps_what_it_stored_and_resumes_mid_round(stop, prefect, provider, base, store):
-    provider.script = Panel(faults={("m1", "proposal", 1): "Invalid.", ("m3", "proposal", 1): Answer(delay=3600)})
+    provider.script = Panel(
+        faults={("m1", "proposal", 1): "Invalid.", ("m3", "proposal", 1): Answer(delay=3600)}
+    )
     process = start("--task", "Plan a move.", "--base", base, "--json")
     [listed] = wait_until(lambda: list_runs(store))
-    wait_until(lambda: [call.outcome for call in load_run(store, listed.id).calls].count("running") == 1 and len(provider.requests) == 6)
+    wait_until(
+        lambda: (
+            [call.outcome for call in load_run(store, listed.id).calls].count("running") == 1
+            and len(provider.requests) == 6
+        )
+    )
     wait_until(lambda: len(load_run(store, listed.id).proposals) == 4)
     if stop == signal.SIGKILL:
         rival = slow_thinker("resume", "last")
@@ -131,7 +142,10 @@ def test_a_dry_run_gives_calls_and_a_cost_range_and_spends_nothing(provider, bas
 
 
 def test_delete_removes_a_run_and_its_report_and_no_other(collaborate, store, home):
-    kept, gone = collaborate(refinement_rounds=0), collaborate({"task": "A secret merger."}, refinement_rounds=0)
+    kept, gone = (
+        collaborate(refinement_rounds=0),
+        collaborate({"task": "A secret merger."}, refinement_rounds=0),
+    )
     assert slow_thinker("delete", gone.id[:8]).returncode == 0
 
     assert load_run(store, kept.id) == kept

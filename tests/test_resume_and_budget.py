@@ -5,6 +5,7 @@ import pytest
 from slow_thinker.flows.local import run_locally
 from slow_thinker.models.errors import InputError
 from slow_thinker.orchestration.listener import Listener
+from slow_thinker.store.runs import delete_runs, import_run
 from slow_thinker.tasks.requests import resume_request, revision_request
 from tests.support.panels import Panel
 from tests.support.standin import Answer
@@ -32,7 +33,9 @@ def test_a_failed_run_resumes_from_the_round_that_failed(collaborate, provider):
     assert (failed.status, run.status, run.id, run.error) == ("failed", "completed", failed.id, None)
     assert run.proposals[:3] == failed.proposals
     assert len(provider.requests) == len(run.calls) == 12
-    assert [call.attempt for call in run.calls if (call.round, call.slot, call.stage) == (1, 1, "propose")] == [1, 2]
+    assert [
+        call.attempt for call in run.calls if (call.round, call.slot, call.stage) == (1, 1, "propose")
+    ] == [1, 2]
 
 
 def test_a_missed_quorum_fails_the_run_and_a_resume_asks_only_the_missing_voters(collaborate, provider):
@@ -79,6 +82,15 @@ def test_a_resume_cannot_change_the_protocol(collaborate, provider):
     provider.script = Panel(faults={"proposal": "No."})
     with pytest.raises(InputError, match="settings that it began with"):
         resume(collaborate(), refinement_rounds=3)
+
+
+def test_an_imported_run_never_chooses_the_server_or_the_key(collaborate, provider, store):
+    provider.script = Panel(faults={"proposal": "No."})
+    theirs = collaborate()
+    delete_runs(store, [theirs.id])
+    import_run(store, theirs)
+    with pytest.raises(InputError, match="was imported"):
+        resume(theirs)
 
 
 def test_a_revision_starts_from_an_earlier_plan_and_the_feedback(collaborate, provider):

@@ -1,6 +1,7 @@
 """The `slow-thinker` command."""
 
 import pkgutil
+import resource
 import signal
 import sys
 from difflib import get_close_matches
@@ -24,6 +25,7 @@ app = typer.Typer(
 for _module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(import_module(f"{commands.__name__}.{_module.name}").app)
 
+_OPEN_FILES = 10_240
 _OWN_OPTIONS = {"-h", "--help", "--version", "--install-completion", "--show-completion"}
 
 
@@ -51,6 +53,7 @@ def _program(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _allow_many_connections()
     arguments = sys.argv[1:]
     command = typer.main.get_command(app)
     try:
@@ -62,6 +65,15 @@ def main() -> None:
         _fail(error, arguments)
     except OSError as error:
         _fail(SlowThinkerError(f"{error}. Check the path, its permissions and the free space."), arguments)
+
+
+def _allow_many_connections() -> None:
+    """macOS allows 256 open files by default, and a study has more calls than that in flight."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES), hard)
+        )
 
 
 def _with_command(arguments: list[str], names: list[str]) -> list[str]:

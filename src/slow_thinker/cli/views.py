@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 
-from rich.padding import Padding
 from rich.table import Column, Table
 
 from slow_thinker.cli.console import out, plain, print_json, say
@@ -48,7 +47,8 @@ def _show_steps(plan: Plan) -> None:
             soft_wrap=True,
         )
         if step.description:
-            out.print(Padding(plain(step.description), (0, 0, 0, 5), expand=False))
+            for line in plain(step.description).wrap(out, max(out.width - 5, 20)):
+                say(f"     {line.plain}".rstrip())
 
 
 def show_runs(runs: list[RunSummary]) -> None:

@@ -40,6 +40,11 @@ def stored_status(store: Store, run_id: str) -> str | None:
         return db.scalar(select(col(RunRow.status)).filter_by(id=run_id))
 
 
+def is_imported(store: Store, run_id: str) -> bool:
+    with store.reading() as db:
+        return bool(db.scalar(select(col(RunRow.imported)).filter_by(id=run_id)))
+
+
 def load_run(store: Store, run_id: str, *, texts: bool = True) -> RunRecord:
     """Without `texts`, the calls come without their prompts and replies."""
     with store.reading() as db:

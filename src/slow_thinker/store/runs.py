@@ -78,7 +78,7 @@ def import_run(store: Store, run: RunRecord) -> bool:
     with store.writing() as db:
         if db.scalar(select(exists().where(col(RunRow.id) == run.id))):
             return False
-        _insert(db, request, **run.model_dump(include=own_columns))
+        _insert(db, request, imported=True, **run.model_dump(include=own_columns))
         write_calls(db, run.id, run.cell.study_id if run.cell else None, [*run.calls, *run.assessment_calls])
         for result in [*results, run.plan] if run.plan else results:
             write_result(db, run.id, result)

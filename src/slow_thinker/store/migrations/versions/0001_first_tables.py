@@ -64,6 +64,7 @@ def upgrade() -> None:
         sa.Column("repeat", sa.Integer(), nullable=True),
         sa.Column("shares_first_drafts", sa.Boolean(), nullable=False),
         sa.Column("decided_by", sa.String(), nullable=True),
+        sa.Column("imported", sa.Boolean(), nullable=False),
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("versions", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
