@@ -9,18 +9,17 @@ from functools import partial
 from sqlalchemy import insert, select
 
 from slow_thinker.models.base import content_hash, new_id
+from slow_thinker.models.home import run_report_path
 from slow_thinker.models.tables import CallRow, PromptRow, RunRow
 from slow_thinker.protocol.prompts import Prompter
 from slow_thinker.store.database import open_store
 from slow_thinker.store.runs import import_run
 from slow_thinker.tasks.publishing import publish_library, publish_run
-from tests.support.browser import chromium, visit
+from tests.support.browser import chromium
 from tests.support.records import make_run
 
 LIBRARY_RUNS, LIBRARY_PROMPTS = 10_000, 500
-NEXT_FRAME = (
-    "() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
-)
+NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def large_run(**settings):
@@ -44,7 +43,7 @@ def large_run(**settings):
 
 
 def fill_library(store):
-    """Copy one run's row and its nine calls, which is all that the library reads."""
+    """Copy one run's row and its nine calls, and stand in for its report: all that the library reads."""
     import_run(store, make_run())
     with store.writing() as db:
         [prompt], [run], calls = (
@@ -60,6 +59,9 @@ def fill_library(store):
         db.execute(insert(RunRow), runs)
         bare = [{**call, "exchange": b"", "content": {}} for call in calls]
         db.execute(insert(CallRow), [{**c, "id": new_id(), "run_id": r["id"]} for r in runs for c in bare])
+    run_report_path(run["id"]).parent.mkdir(parents=True)
+    for each in runs:
+        run_report_path(each["id"]).touch()
 
 
 def show(name, value, unit, target=None):
@@ -74,15 +76,24 @@ def measure(browser, name, write, action, *, seconds, megabytes=None):
     show(f"{name}: read from the store and written", time.perf_counter() - began, "s", seconds)
     show(f"{name}: of that, processor time", time.process_time() - cpu_began, "s")
     show(f"{name}: size", path.stat().st_size / 1e6, "MB", megabytes)
-    with visit(browser, path) as page:
-        show(f"{name}: loaded and drawn", page.evaluate(NEXT_FRAME) / 1000, "s")
-        before = page.evaluate(f"() => {{ const now = performance.now(); {action[1]}; return now }}")
-        show(f"{name}: {action[0]}", (page.evaluate(NEXT_FRAME) - before) / 1000, "s")
+    with browser.new_page() as page:
+        devtools = page.context.new_cdp_session(page)
+        devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy_so_far():
+            page.evaluate(NEXT_FRAME)
+            metrics = devtools.send("Performance.getMetrics")["metrics"]
+            return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+        page.goto(path.as_uri(), timeout=120_000)
+        show(f"{name}: Chromium's main thread, to load and draw it", loaded := busy_so_far(), "s")
+        page.evaluate(action[1])
+        show(f"{name}: Chromium's main thread, for {action[0]}", busy_so_far() - loaded, "s")
 
 
 def main():
     print("| Figure | Measured | Target | Ratio |\n|---|---|---|---|")
-    open_card = "a card opened", "document.querySelector('.cell.chosen').click()"
+    open_card = "opening a card", "document.querySelector('.cell.chosen').click()"
     search = "a search", "filters.search.value = 'case 4'; filters.dispatchEvent(new Event('input'))"
     os.environ.pop("SLOW_THINKER_DATABASE_URL", None)
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:

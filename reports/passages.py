@@ -1,36 +1,36 @@
-"""Raw prompts repeat each other, so a report holds each long passage once and points back to it."""
+"""Raw prompts repeat each other, so a report holds each long text once and points back to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-SEPARATOR = "\n\n"
 _WORTH_A_POINTER = 160  # Characters.
+# A message is divided into passages. A passage is divided into lines only if it is longer than a plan,
+# as a list of all distinct steps is, which each reader gets in another order.
+_DIVISIONS = (("\n\n", 0), ("\n", 30_000))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Piece:
     text: str
-    number: int | None = None  # Set for a long passage.
-    repeats: int = 0  # If not 0, the piece stands for this many earlier passages, from `number` on.
+    number: int | None = None  # Set for a long text.
+    is_repeat: bool = False
+    parts: list["Piece"] = field(default_factory=list)  # If any, they make up the text.
+    separator: str = ""
 
 
 class Passages:
-    """The passages that one page has shown so far."""
+    """The long texts that one page has shown so far."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
 
-    def split(self, text: str) -> list[Piece]:
-        pieces: list[Piece] = []
-        for passage in text.split(SEPARATOR):
-            number = self._numbers.get(passage)
-            last = pieces[-1] if pieces else None
-            if len(passage) < _WORTH_A_POINTER:
-                pieces.append(Piece(passage))
-            elif number is None:
-                self._numbers[passage] = len(self._numbers)
-                pieces.append(Piece(passage, self._numbers[passage]))
-            elif last and last.repeats and last.number == number - last.repeats:
-                last.repeats += 1
-            else:
-                pieces.append(Piece(passage, number, repeats=1))
-        return pieces
+    def piece(self, text: str) -> Piece:
+        if len(text) < _WORTH_A_POINTER:
+            return Piece(text)
+        if text in self._numbers:
+            return Piece(text, self._numbers[text], is_repeat=True)
+        number = self._numbers[text] = len(self._numbers)
+        for separator, longer_than in _DIVISIONS:
+            if len(text) > longer_than and separator in text:
+                parts = list(map(self.piece, text.split(separator)))
+                return Piece(text, number, parts=parts, separator=separator)
+        return Piece(text, number)

@@ -70,16 +70,28 @@ def test_by_keyboard_alone(browser, run):
 def test_show_gives_the_whole_prompt_and_reply(browser, run):
     with visit(browser, write_run_report(run)) as page:
         voter, call = page.locator("#v3"), run.calls[-1]
-        assert voter.locator("a[data-repeats]").count() == 3
+        assert voter.locator(".again").count() == 3
         voter.get_by_text("Show the raw").click()
-        expect(voter.locator("a[data-repeats]")).to_have_count(0)
+        expect(voter.locator(".again")).to_have_count(0)
         assert voter.locator(".raw").all_text_contents() == [*(m.content for m in call.prompt), call.reply]
+
+
+def test_long_lists_in_other_orders_are_held_once_and_restored(browser, run):
+    lines = [f"Step {number}: {'go on ' * 40}" for number in range(200)]
+    texts = ["\n".join(lines), "\n".join(reversed(lines)), "Again:\n\n" + "\n".join(reversed(lines))]
+    asked = [c.model_copy(update={"reply": text}) for c, text in zip(run.calls[6:], texts, strict=True)]
+    path = write_run_report(run.model_copy(update={"calls": run.calls[:6] + asked}))
+    assert path.read_text("utf-8").count(lines[7]) == 1
+    with visit(browser, path) as page:
+        page.locator("#v3").get_by_text("Show the raw").click()
+        expect(page.locator("#v3 .again")).to_have_count(0)
+        assert page.locator("#v3 .raw").last.text_content() == texts[2]
 
 
 def test_without_a_script_a_repeated_passage_links_to_its_text(browser, run):
     with visit(browser, write_run_report(run), java_script_enabled=False) as page:
         page.locator("#v3").get_by_text("Show the raw").click()
-        page.locator("#v3 a[data-repeats]").first.click()
+        page.locator("#v3 .again").first.click()
         expect(page.locator(":target")).to_be_visible()
         assert page.locator(":target").text_content() == run.calls[-1].prompt[1].content.split("\n\n")[1]
         expect(page.locator("#compare")).to_be_hidden()

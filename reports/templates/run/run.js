@@ -3,11 +3,11 @@ document.documentElement.classList.add("js");
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
-function restorePassages(exchange) {
-  for (const pointer of all("a[data-repeats]", exchange)) {
-    const first = Number(pointer.hash.slice("#t".length));
-    const text = (_, index) => document.getElementById(`t${first + index}`).textContent;
-    pointer.replaceWith(Array.from({ length: pointer.dataset.repeats }, text).join("\n\n"));
+function restorePassages(within) {
+  for (const pointer of all(".again", within)) {
+    const source = document.getElementById(pointer.hash.slice(1));
+    restorePassages(source);
+    pointer.replaceWith(source.textContent);
   }
 }
 
