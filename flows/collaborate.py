@@ -4,6 +4,7 @@ from typing import Any
 
 from prefect import allow_failure, flow
 
+from slow_thinker.flows.analyze import analyze_if_configured
 from slow_thinker.models.run import RunRequest
 from slow_thinker.orchestration.environment import read_dotenv
 from slow_thinker.orchestration.flow_runs import id_for_flow_run, label_flow_run
@@ -33,6 +34,7 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, alone: bool) -> N
             select_plan(run, poll, wait_for=[allow_failure(poll.task_runs)])
             score_proposals(run)
             complete(run)
+        analyze_if_configured(run, alone=alone)
     finally:
         report(run, alone=alone)
 

@@ -1,45 +1,80 @@
 """Scoring: each evaluator gives a verdict on every proposal of every round."""
 
-from prefect import unmapped
+from collections.abc import Sequence
 
 from slow_thinker.evaluation.scoring import evaluator_id, score
+from slow_thinker.models.base import new_id
 from slow_thinker.models.errors import Interrupted
-from slow_thinker.models.evaluators import Evaluator
-from slow_thinker.models.proposal import Proposal
+from slow_thinker.models.evaluators import Evaluator, JudgeEvaluator
 from slow_thinker.models.run import RunRecord
 from slow_thinker.store.records import load_run
-from slow_thinker.tasks.policies import STORE_WRITE, opaque, stage
+from slow_thinker.tasks.analysis_job import Job
+from slow_thinker.tasks.judging import Judging
+from slow_thinker.tasks.policies import STORE_WRITE, stage
 from slow_thinker.tasks.session import Session, answers
+from slow_thinker.tasks.workspace import Workspace
 
 
 def score_proposals(run: Session) -> None:
-    if not run.config.evaluators:
-        return
-    record = load_run(run.workspace.store, run.id, texts=False)
-    if due := [each for each in run.config.evaluators if unscored(record, each)]:
-        answers(run.watch(evaluate.map(due, unmapped(run), unmapped(opaque(record)))))
+    if evaluators := run.config.evaluators:
+        with Scoring(
+            run.workspace, load_for_scoring(run.workspace, run.id, evaluators), evaluators
+        ) as scoring:
+            scoring.start()
+            scoring.finish()
 
 
-def unscored(record: RunRecord, evaluator: Evaluator) -> list[Proposal]:
-    """What the checker said shaped the run, so it stands even where it gave no value."""
-    settings = evaluator_id(evaluator)
-    kept = {
-        each.proposal_id
-        for each in record.scores
-        if each.evaluator == evaluator.name
-        and (
-            each.evaluator == record.config.checker
-            or (each.evaluator_id == settings and each.value is not None)
-        )
-    }
-    return [each for each in record.proposals if each.id not in kept]
+def load_for_scoring(workspace: Workspace, run_id: str, evaluators: Sequence[Evaluator]) -> RunRecord:
+    """Only a judge reads stored replies."""
+    return load_run(workspace.store, run_id, texts=any(each.type == "judge" for each in evaluators))
 
 
-@stage(STORE_WRITE, "score {evaluator.name}{run.suffix}")
-def evaluate(evaluator: Evaluator, run: Session, record: RunRecord) -> None:
-    cancelled = run.workspace.gateway.cancelled
-    for proposal in unscored(record, evaluator):
-        verdict = score(evaluator, record.prompt, proposal, cancelled)
-        if cancelled.is_set():
-            raise Interrupted
-        run.save(verdict)
+class Scoring(Job):
+    """`start` sets every evaluator going, and `finish` waits for them."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        stored: RunRecord,
+        evaluators: Sequence[Evaluator],
+        *,
+        afresh: bool = False,
+    ) -> None:
+        super().__init__(workspace, stored, new_id())
+        self._evaluators = evaluators
+        self._afresh = afresh
+
+    def start(self) -> None:
+        busy = [each for each in self._evaluators if self.due(each)]
+        self._graders = self.watch(grade.submit(each, self) for each in busy if each.type != "judge")
+        judges = [each for each in busy if isinstance(each, JudgeEvaluator)]
+        self._judges = [
+            Judging(self, slot, each, self.due(each), afresh=self._afresh)
+            for slot, each in enumerate(judges, 1)
+        ]
+
+    def finish(self) -> None:
+        for judging in self._judges:
+            self.save(*judging.scores())
+        answers(self._graders)
+
+    def due(self, evaluator: Evaluator) -> set[str]:
+        """The ids of the proposals to score. What the checker said shaped the run, so it always stands."""
+        settings = evaluator_id(evaluator)
+        kept = [each for each in self.stored.scores if each.evaluator == evaluator.name]
+        if evaluator.name != self.config.checker:
+            kept = [
+                s for s in kept if s.evaluator_id == settings and s.value is not None and not self._afresh
+            ]
+        return {each.id for each in self.stored.proposals} - {each.proposal_id for each in kept}
+
+
+@stage(STORE_WRITE, "score {evaluator.name}{scoring.suffix}")
+def grade(evaluator: Evaluator, scoring: Scoring) -> None:
+    cancelled, due = scoring.workspace.gateway.cancelled, scoring.due(evaluator)
+    for proposal in scoring.stored.proposals:
+        if proposal.id in due:
+            verdict = score(evaluator, scoring.stored.prompt, proposal, cancelled)
+            if cancelled.is_set():
+                raise Interrupted
+            scoring.save(verdict)

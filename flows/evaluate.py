@@ -1,0 +1,28 @@
+"""Adding scores to stored runs, without running them again."""
+
+from contextlib import ExitStack
+
+from slow_thinker.tasks.analysis_requests import EvaluationRequest, as_asked, judges_of
+from slow_thinker.tasks.registration import ready_models
+from slow_thinker.tasks.reporting import report
+from slow_thinker.tasks.scoring import Scoring, load_for_scoring
+from slow_thinker.tasks.workspace import Workspace
+
+RUNS_AT_ONCE = 8
+
+
+def evaluate_runs(workspace: Workspace, request: EvaluationRequest) -> None:
+    """As tasks of the current flow run."""
+    evaluators = request.given.evaluators
+    ready_models(workspace, judges_of(request.given), budgeted=request.budgeted)
+    for first in range(0, len(request.run_ids), RUNS_AT_ONCE):
+        with ExitStack() as stack:
+            scorings = []
+            for run_id in request.run_ids[first : first + RUNS_AT_ONCE]:
+                run = as_asked(load_for_scoring(workspace, run_id, evaluators), request.given)
+                scoring = Scoring(workspace, run, evaluators, afresh=request.afresh)
+                stack.callback(report, scoring, alone=False)
+                scorings.append(stack.enter_context(scoring))
+                scoring.start()
+            for scoring in scorings:
+                scoring.finish()

@@ -1,0 +1,81 @@
+"""An analysis and evaluators' scores, as the console shows them."""
+
+from collections import Counter
+from statistics import fmean
+
+from rich.table import Table
+
+from slow_thinker.cli.console import out, plain, print_json, say
+from slow_thinker.models.assessment import Analysis
+from slow_thinker.models.call import Call, Usage
+from slow_thinker.models.run import RunRecord
+from slow_thinker.reports import formatting
+from slow_thinker.reports.assessment_view import analyses
+from slow_thinker.reports.candidates import Candidates
+
+
+def show_analysis(run: RunRecord, analysis: Analysis, *, as_json: bool) -> None:
+    candidates = Candidates(run)
+    view = next(each for each in analyses(run, candidates) if each.analysis.id == analysis.id)
+    if as_json:
+        about = {"run_id": run.id, "report": run.report, "usage": Usage.of(view.calls), "calls": view.calls}
+        return print_json(dict(analysis) | about)
+    if analysis.error:
+        say(analysis.error, "bold yellow")
+    say(f"\n{run.title}", "bold")
+    if analysis.places:
+        table = Table("Place", "Plan", "Mean mark, 1 to 5", "", box=None, pad_edge=False)
+        for proposal_id, place in sorted(analysis.places.items(), key=lambda each: each[1]):
+            selected = "selected" if run.plan and run.plan.proposal_id == proposal_id else ""
+            mark = f"{fmean(view.marks[proposal_id].values()):.1f}"
+            table.add_row(*map(plain, [str(place), candidates.name(proposal_id), mark, selected]))
+        out.print(table)
+        say(f"\n{view.agreement}\n{view.verdict}")
+        if analysis.best_first_draft_id:
+            say(f"Its best first draft is {candidates.name(analysis.best_first_draft_id)}.")
+    say(f"\nAnalyst: {', '.join(llm.model for llm in analysis.config.llm_configs)} ({analysis.status})")
+    say(f"Cost:    {_spent(view.calls)}")
+    if run.report:
+        say(f"Report:  {run.report}")
+
+
+def show_scores(runs: list[RunRecord], names: list[str], *, as_json: bool) -> None:
+    judge_calls = {run.id: [call for call in run.assessment_calls if call.stage == "judge"] for run in runs}
+    if as_json:
+        return print_json(
+            [
+                {
+                    "id": run.id,
+                    "report": run.report,
+                    "scores": run.scores,
+                    "judge_usage": Usage.of(judge_calls[run.id]),
+                }
+                for run in runs
+            ]
+        )
+    scores = [each for run in runs for each in run.scores if each.evaluator in names]
+    causes = Counter((each.evaluator, each.error) for each in scores if each.value is None)
+    for (name, cause), count in causes.most_common():
+        say(f"“{name}” left {formatting.counted(count, 'proposal')} unscored. {cause}", "bold yellow")
+    table = Table("Run", "Evaluator", "Selected", "Best", "Scored", "Case", box=None, pad_edge=False)
+    for run in runs:
+        case = f"{run.cell.case} · {run.cell.arm} #{run.cell.repeat}" if run.cell else run.title
+        for name in names:
+            table.add_row(*map(plain, [run.id[:8], name, *_figures(run, name), case]))
+    out.print(table)
+    if calls := [call for each in judge_calls.values() for call in each]:
+        say(f"\nAll judging of these runs has cost {_spent(calls)}.")
+
+
+def _figures(run: RunRecord, name: str) -> list[str]:
+    values = {s.proposal_id: s.value for s in run.scores if s.evaluator == name and s.value is not None}
+    selected = _value(values.get(run.plan.proposal_id)) if run.plan else "no plan"
+    return [selected, _value(max(values.values(), default=None)), f"{len(values)} of {len(run.proposals)}"]
+
+
+def _value(value: float | None) -> str:
+    return "unscored" if value is None else f"{value:.2f}"
+
+
+def _spent(calls: list[Call]) -> str:
+    return f"{formatting.cost(Usage.of(calls))} ({formatting.counted(len(calls), 'call')})"
