@@ -13,6 +13,7 @@ from slow_thinker.models.proposal import Proposal
 from slow_thinker.models.run import RunRecord, Status
 from slow_thinker.protocol import analysis as rules
 from slow_thinker.protocol import ballots
+from slow_thinker.protocol.analysis import Reading
 from slow_thinker.protocol.analysis_answers import read_comments, read_comparison, read_ranked
 from slow_thinker.protocol.analysis_prompts import BATCH_PLANS, Assessor
 from slow_thinker.reports.candidates import Candidates
@@ -24,7 +25,6 @@ from slow_thinker.tasks.session import answers
 from slow_thinker.tasks.workspace import Workspace
 
 T = TypeVar("T")
-Reading = TypeVar("Reading", Ranking, Comparison)
 
 
 class Analyst(Job):

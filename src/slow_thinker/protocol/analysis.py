@@ -9,7 +9,7 @@ from slow_thinker.models.assessment import Comparison, Ranking
 from slow_thinker.protocol.analysis_answers import TOP_MARK
 
 T = TypeVar("T")
-Reading = TypeVar("Reading", Ranking, Comparison)
+Reading = TypeVar("Reading", bound=Ranking | Comparison)
 
 
 def both_orders(items: Sequence[T]) -> list[list[T]]:
