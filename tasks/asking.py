@@ -90,7 +90,7 @@ class Asker:
         gateway = self.workspace.gateway
         messages = [*inquiry.question.messages, *attempts.repair_dialogue(history)]
         question = inquiry.question.model_copy(update={"messages": messages})
-        with gateway.turn(inquiry.llm):
+        with self.workspace.turn(inquiry.llm):
             request = gateway.prepare(inquiry.llm, question, budgeted=self.ledger.budget.is_set)
             while not self.ledger.begin(call := self._new_call(inquiry, request), inquiry.draft_key):
                 self.workspace.pause(_BUDGET_POLL_S)

@@ -1,15 +1,36 @@
 """What all tasks of one flow run share."""
 
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Self
 from weakref import WeakValueDictionary
 
+from slow_thinker.llm.faults import Fault
 from slow_thinker.llm.gateway import Gateway
+from slow_thinker.llm.limits import limit_key
 from slow_thinker.models.errors import Interrupted
+from slow_thinker.models.exchange import Request
+from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.orchestration.listener import Listener
+from slow_thinker.orchestration.shared_limits import SharedLimits
 from slow_thinker.store.database import open_store
 from slow_thinker.store.leases import Leases
+
+_PAUSE_AFTER_A_BARE_429_S = 2
+
+
+class _SharingGateway(Gateway):
+    """Passes a provider's demand to slow down on to the other processes."""
+
+    def __init__(self, limits: SharedLimits) -> None:
+        super().__init__()
+        self._limits = limits
+
+    def _learn(self, request: Request, fault: Fault, sent_at: float) -> None:
+        super()._learn(request, fault, sent_at)
+        if fault.pause_s or fault.rate_limited:
+            self._limits.hold_back(limit_key(request.llm), fault.pause_s or _PAUSE_AFTER_A_BARE_429_S)
 
 
 class Workspace:
@@ -24,7 +45,8 @@ class Workspace:
             self.store = open_store()
             stack.callback(self.store.engine.dispose)
             self.leases = stack.enter_context(Leases(self.store))
-            self.gateway = stack.enter_context(Gateway())
+            self._limits = stack.enter_context(SharedLimits(self.pause))
+            self.gateway: Gateway = stack.enter_context(_SharingGateway(self._limits))
             self._resources = stack.pop_all()
         return self
 
@@ -34,6 +56,14 @@ class Workspace:
     def pause(self, seconds: float) -> None:
         if self.gateway.cancelled.wait(seconds):
             raise Interrupted
+
+    @contextmanager
+    def turn(self, llm: LlmConfig) -> Iterator[None]:
+        """Waits until the model's limits allow a call, in this process and over all that share its server."""
+        if not llm.is_embedded:  # Each machine has its own.
+            self._limits.restrict(limit_key(llm), llm.max_concurrency, llm.requests_per_minute)
+        with self.gateway.turn(llm), self._limits.turn(limit_key(llm)):
+            yield
 
     def draft_lock(self, draft_key: str) -> threading.Lock:
         """Held while a first draft that several arms share is being asked for."""
