@@ -6,6 +6,7 @@ from typing import Any
 from prefect import flow
 
 from slow_thinker.flows.collaborate import run_protocol
+from slow_thinker.flows.shards import dispatch, shard_deployment
 from slow_thinker.models.study import StudyRecord, StudyRequest
 from slow_thinker.orchestration.environment import read_dotenv
 from slow_thinker.orchestration.flow_runs import id_for_flow_run, label_flow_run
@@ -20,12 +21,17 @@ from slow_thinker.tasks.workspace import Workspace
 
 def run_study(workspace: Workspace, request: StudyRequest, listener: StudyListener) -> None:
     """A study, as tasks of the current flow run. Raises unless all runs have ended, and one has a plan."""
+    if request.shards > 1:
+        shard_deployment(workspace)  # Its errors come before the study is stored.
     record = register_study(workspace, opaque(request))
     stop: Exception | None = None
     try:
         listener.study_started(record)
         label_flow_run(record.design.name, study=record.id[:8])
-        run_share(workspace, record, 0, 1, request.max_concurrent_runs)
+        if request.shards > 1:
+            dispatch(workspace, record, request.shards, request.max_concurrent_runs)
+        else:
+            run_share(workspace, record, 0, 1, request.max_concurrent_runs)
     except Exception as error:  # Unlike Ctrl-C, this leaves time to report on the runs so far.
         stop = error
     finally:
