@@ -1,15 +1,20 @@
+import json
 import sys
 from pathlib import Path
 
 import pytest
+from prefect.client.schemas.filters import FlowRunFilter
 
 from slow_thinker.flows.evaluate import evaluate_runs
 from slow_thinker.flows.local import in_flow
+from slow_thinker.flows.study_local import study_locally
 from slow_thinker.models.errors import InputError
 from slow_thinker.orchestration.listener import Listener
-from slow_thinker.store.records import load_run
+from slow_thinker.orchestration.study_listener import StudyListener
+from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
 from slow_thinker.tasks.analysis_requests import evaluation_request
+from slow_thinker.tasks.study_requests import study_request
 from tests.support.assessors import biased, discerning, grade_of, qualities
 from tests.support.commands import slow_thinker, write_json
 from tests.support.records import make_run
@@ -101,27 +106,38 @@ def test_evaluate_keeps_the_checkers_scores_and_paid_ones(collaborate, provider,
     assert {each.evaluator: each.value for each in after.scores} == {"check": None, "again": 1, "short": 0}
 
 
-def test_the_command_scores_with_the_given_evaluators_and_runs_none_of_the_stored_ones(
-    prefect, store, tmp_path
-):
+def test_evaluate_runs_none_of_the_evaluators_stored_in_a_run(prefect, store, tmp_path):
     trace = tmp_path / "trace"
-    stored = {
-        "type": "command",
-        "name": "theirs",
-        "command": [sys.executable, "-c", f"open({str(trace)!r}, 'w')"],
-    }
-    run = make_run(evaluators=[stored])
+    command = [sys.executable, "-c", f"open({str(trace)!r}, 'w')"]
+    run = make_run(evaluators=[{"type": "command", "name": "theirs", "command": command}])
     import_run(store, run)
     with pytest.raises(InputError, match="No evaluator"):
         evaluation_request([run.id], None)
 
-    done = slow_thinker(
-        "evaluate", "last", "--base", write_json(tmp_path / "base.json", {"evaluators": [SHORT]})
-    )
+    after = evaluate(store, run, SHORT)
 
-    after = load_run(store, run.id)
-    assert (done.returncode, trace.exists()) == (0, False)
-    assert "6 of 6" in done.stdout
+    assert (trace.exists(), after.config) == (False, run.config)
     assert [(each.evaluator, each.value) for each in after.scores] == [("short", 1)] * 6
     assert "short" in Path(after.report).read_text().partition('id="standings"')[2]
-    assert after.config == run.config
+
+
+def test_a_study_analyses_without_subflows_and_its_runs_can_be_scored_later(
+    prefect, provider, store, tmp_path
+):
+    base = {
+        "llm_configs": [provider.llm()],
+        "refinement_rounds": 0,
+        "analyst": {"llm_configs": [provider.llm()]},
+    }
+    case = write_json(tmp_path / "case.json", {"task": "Plan a picnic."})
+    design = {"name": "picnic", "cases": [str(case)], "base": base, "repeats": 2, "arms": {"alone": {}}}
+    outcome = study_locally(study_request(design, new=False), StudyListener())
+
+    done = slow_thinker("evaluate", "--study", outcome.id[:6], "--set", f"evaluators={json.dumps([SHORT])}")
+
+    runs = [load_run(store, each.id) for each in list_runs(store)]
+    assert (done.returncode, done.stdout.count("1 of 1")) == (0, 2)
+    assert [(run.analyses[0].status, run.scores[0].value) for run in runs] == [("completed", 1)] * 2
+    assert "score.short" in Path(outcome.csv).read_text()
+    children = FlowRunFilter(parent_flow_run_id={"any_": [runs[0].flow_run_id]})
+    assert prefect.read_flow_runs(flow_run_filter=children) == []

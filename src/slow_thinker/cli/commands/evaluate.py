@@ -19,7 +19,10 @@ def evaluate(
         list[str] | None, typer.Argument(metavar="RUN...", help="UUIDs, unique prefixes, or `last`.")
     ] = None,
     study: Annotated[
-        str | None, typer.Option(metavar="ID", help="All runs of the study with this id, or prefix of it.")
+        str | None,
+        typer.Option(
+            "--study", metavar="ID", help="All runs of a study: its id, a prefix, its name or `last`."
+        ),
     ] = None,
     base: options.Base = None,
     overrides: options.Set = None,
@@ -31,12 +34,14 @@ def evaluate(
 ) -> None:
     """Score stored runs with the evaluators of a --base file, without running them again."""
     from slow_thinker.cli.assessment_view import show_scores
+    from slow_thinker.cli.console import note
     from slow_thinker.cli.progress import CallProgress
     from slow_thinker.flows.local import in_flow
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import list_runs, load_run
     from slow_thinker.store.studies import find_study
     from slow_thinker.tasks.analysis_requests import evaluation_request
+    from slow_thinker.tasks.study_publishing import publish_study
 
     if bool(runs) == (study is not None):
         raise InputError("Give either some runs or --study ID. See `slow-thinker evaluate --help`.")
@@ -53,6 +58,8 @@ def evaluate(
 
     with CallProgress(verbose=verbose) as progress:
         in_flow("evaluate", "evaluate", progress, body, busy=study is not None)
+    if study_id:
+        publish_study(store, study_id, note)
     records = [load_run(store, run_id, texts=False) for run_id in request.run_ids]
     names = [each.name for each in request.given.evaluators]
     show_scores(records, names, as_json=as_json)
