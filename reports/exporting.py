@@ -1,28 +1,19 @@
-"""A run as files: all of it as JSON, or its steps as CSV."""
+"""A whole run as a folder of JSON files, which importing.py reads back."""
 
-import csv
-import io
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 from slow_thinker.models.base import content_hash
 from slow_thinker.models.config import OPTIONS
-from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord
-from slow_thinker.protocol import labels, lineage
-from slow_thinker.reports.candidates import Candidates
+from slow_thinker.protocol import labels
 from slow_thinker.reports.files import write_atomically
-from slow_thinker.reports.summary import prerequisites
 
 FORMAT = 1
 INDEX = "task.json"
 PLAN = "plan.json"
 WHOLE_LISTS = ("calls", "scores", "analyses", "assessment_calls")  # Each has one file, of its own name.
-
-_FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]|\t")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def prompt_file(prompt_id: str) -> str:
@@ -58,24 +49,3 @@ def export_folder(run: RunRecord, destination: Path) -> Path:
     hashes = {name: content_hash(content) for name, content in files.items()}
     _write(folder / INDEX, {"format": FORMAT, **index, "options": options, "files": hashes})
     return folder
-
-
-def _cell(text: str) -> str:
-    """A spreadsheet reads a cell that starts with an apostrophe as text."""
-    text = _CONTROLS.sub(" ", text)
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def steps_csv(run: RunRecord, plan: Plan) -> str:
-    winner = Candidates(run).winner
-    steps = winner.steps if winner else plan.steps
-    origins, after = lineage.trace(run.proposals), prerequisites(steps)
-    text = io.StringIO()
-    table = csv.writer(text, quoting=csv.QUOTE_ALL)
-    table.writerow(["Step", "Title", "Description", "Depends on", "Introduced by", "Decided by", "Run"])
-    for step in steps:
-        needs = ", ".join(map(str, after[step.id]))
-        credit = origins[step.id].credit if step.id in origins else ""
-        row = [str(step.number), step.title, step.description, needs, credit, plan.decided_by, run.id]
-        table.writerow(map(_cell, row))
-    return text.getvalue()

@@ -21,6 +21,7 @@ _POINTS_PER_INCH = 72
 _graphviz_lock = threading.Lock()  # Graphviz keeps global state.
 
 Edge = tuple[int, int]  # Positions in the plan: a prerequisite, and the step that needs it.
+Shape = tuple[bool, int, int]  # Whether the drawing runs sideways, and the width and height of its boxes.
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ def _direct(needs: Sequence[Sequence[int]]) -> list[Edge]:
     return edges
 
 
-def _shape(count: int, edges: Sequence[Edge], longest_title: int) -> tuple[str, int, int]:
-    """The direction, and the boxes' width and height. A broad, shallow plan runs sideways."""
+def _shape(count: int, edges: Sequence[Edge], longest_title: int) -> Shape:
+    """A broad, shallow plan runs sideways."""
     layers = [0] * count
     for needed, step in edges:
         layers[step] = max(layers[step], layers[needed] + 1)
@@ -58,17 +59,19 @@ def _shape(count: int, edges: Sequence[Edge], longest_title: int) -> tuple[str, 
     wanted = _BOX_PADDING + (text if across == 1 else 0.6 * text)
     narrowest, widest = _BOX_WIDTHS
     width = max(narrowest, min(widest, round(wanted) + 1, _ROOM // across - 2 * _GAP))
-    return "LR" if sideways else "TB", width, _BOX_HEIGHTS[_BOX_PADDING + text > width]
+    return sideways, width, _BOX_HEIGHTS[_BOX_PADDING + text > width]
 
 
 @lru_cache(maxsize=256)
-def _layout(count: int, edges: tuple[Edge, ...], implied: int, shape: tuple[str, int, int]) -> Graph:
-    direction, node_width, node_height = shape
+def _layout(count: int, edges: tuple[Edge, ...], implied: int, shape: Shape) -> Graph:
+    sideways, node_width, node_height = shape
+    # Graphviz's own sideways layout lists unconnected steps from the bottom up, so ours is transposed instead.
+    across, along = (node_height, node_width) if sideways else (node_width, node_height)
     inches = _POINTS_PER_INCH
     source = (
-        f"digraph {{ rankdir={direction}; nodesep={_GAP / inches}; ranksep={28 / inches}; nslimit=4;"
-        f' node [shape=box, fixedsize=true, label="", width={node_width / inches},'
-        f" height={node_height / inches}]; edge [arrowsize=0.7];"
+        f"digraph {{ nodesep={_GAP / inches}; ranksep={(64 if sideways else 28) / inches}; nslimit=4;"
+        f' node [shape=box, fixedsize=true, label="", width={across / inches},'
+        f" height={along / inches}]; edge [arrowsize=0.7];"
         f" {' '.join(map(str, range(count)))} {' '.join(f'{one}->{other}' for one, other in edges)} }}"
     )
     with _graphviz_lock, pygraphviz.AGraph(string=source) as drawing:
@@ -76,19 +79,21 @@ def _layout(count: int, edges: tuple[Edge, ...], implied: int, shape: tuple[str,
         box = drawing.graph_attr["bb"]
         centres = [drawing.get_node(step).attr["pos"] for step in range(count)]
         splines = [edge.attr["pos"] for edge in drawing.edges()]
-    width, height = (float(each) for each in box.split(",")[2:])
+    right, top = (float(each) for each in box.split(",")[2:])
 
     def point(position: str) -> tuple[int, int]:
         x, y = position.split(",")[-2:]
-        return round(float(x)) + _MARGIN, round(height - float(y)) + _MARGIN
+        left, down = round(float(x)) + _MARGIN, round(top - float(y)) + _MARGIN
+        return (down, left) if sideways else (left, down)
 
     def path(spline: str) -> str:
         tip, start, *curve = ("{},{}".format(*point(each)) for each in spline.split())
         return f"M{start}C{' '.join(curve)}L{tip}"
 
+    width, height = point(f"{right},0")
     return Graph(
-        width=round(width) + 2 * _MARGIN,
-        height=round(height) + 2 * _MARGIN,
+        width=width + _MARGIN,
+        height=height + _MARGIN,
         node_width=node_width,
         node_height=node_height,
         corners=[(x - node_width // 2, y - node_height // 2) for x, y in map(point, centres)],

@@ -52,6 +52,14 @@ def test_runs_move_to_another_home_without_loss(store, tmp_path, monkeypatch):
     assert "stored already" in command("import", out / runs[0].id).stdout
 
 
+def test_a_run_of_the_real_flow_comes_back_whole(collaborate, tmp_path):
+    checks = {"name": "short", "type": "checks", "max_steps": 50}
+    run = collaborate(protocol="lean", voting_rule="borda", evaluators=[checks], checker="short")
+    stored = load_run(open_store(), run.id)
+    assert "Who would have won" in run_report_path(run.id).read_text("utf-8")
+    assert read_export(export_folder(stored, tmp_path)) == stored.model_copy(update={"report": None})
+
+
 def edit(folder, name, change, rehash=True):
     content = json.loads((folder / name).read_text("utf-8"))
     change(content)

@@ -21,7 +21,7 @@ from tests.support.records import make_run, make_steps, with_analysis, with_scor
 
 def sections(run):
     """The words of each section of the run's report. No link within the page may be dead."""
-    page = write_run_report(run).read_text("utf-8").partition("<body>")[2]
+    page = write_run_report(run).read_text("utf-8").partition("<body>")[2].replace("<wbr>", "")
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
     assert set(re.findall(r'href="#([^"]+)"', page)) <= set(ids)
@@ -225,9 +225,10 @@ def test_a_step_is_drawn_below_all_that_it_needs_and_on_top_of_no_other():
         assert len(graph.paths) + graph.implied == sum(len(step.depends_on) for step in proposal.steps)
 
 
-def test_dense_flat_and_circular_plans_are_drawn():
+def test_dense_broad_and_circular_plans_are_drawn():
     steps = make_steps(*"abcdefghijkl")
     dense = [changed(step, depends_on=[each.id for each in steps[:at]]) for at, step in enumerate(steps)]
     assert len(draw(dense).paths) == 11
-    assert len({x for x, _ in draw([changed(step, depends_on=[]) for step in steps]).corners}) == 1
+    broad = draw([*(changed(step, depends_on=[]) for step in steps[:-1]), steps[-1]]).corners
+    assert broad[:-1] == sorted(broad[:-1]) and broad[0][0] == broad[-2][0] < broad[-1][0]
     assert len(draw([changed(steps[0], depends_on=[steps[1].id]), steps[1]]).paths) == 2

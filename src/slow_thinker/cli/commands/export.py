@@ -25,8 +25,9 @@ def export(
 ) -> None:
     """Write a run as a folder that `import` reads, or its plan as Markdown or CSV."""
     from slow_thinker.cli.console import note, say
-    from slow_thinker.reports.exporting import export_folder, steps_csv
+    from slow_thinker.reports.exporting import export_folder
     from slow_thinker.reports.files import write_atomically
+    from slow_thinker.reports.steps_csv import steps_csv
     from slow_thinker.reports.summary import markdown_checklist
     from slow_thinker.reports.verdict import warnings
     from slow_thinker.store.database import open_store
