@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from slow_thinker.models.base import now
+from slow_thinker.models.home import study_report_path
 from slow_thinker.models.run import RunSummary
 from slow_thinker.models.study import StudyRecord
 
@@ -19,5 +20,6 @@ def library_context(runs: list[RunSummary], studies: list[StudyRecord]) -> dict[
         "statuses": sorted({run.status for run in runs}),
         "models": sorted({model for run in runs for model in run.models}),
         "studies": sorted(studies, key=lambda study: study.created_at, reverse=True),
+        "reported": {study.id for study in studies if study_report_path(study.id).exists()},
         "made_at": now(),
     }

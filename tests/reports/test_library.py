@@ -7,6 +7,7 @@ from slow_thinker.models.base import new_id
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.home import study_report_path
 from slow_thinker.models.study import StudyDesign, StudyRecord
+from slow_thinker.reports.files import write_atomically
 from slow_thinker.reports.pages import write_library, write_run_report
 from tests.support import records
 from tests.support.browser import NARROW, overflows, visit
@@ -80,6 +81,8 @@ def test_links_work_on_a_phone_without_a_script(browser, runs):
         id=new_id(), design_id="", design=design, status="completed", created_at=records.START
     )
     runs[0] = runs[0].model_copy(update={"report": None})
+    assert "studies/" not in write_library(runs, [study]).read_text("utf-8")
+    write_atomically(study_report_path(study.id), "The study's report")
     library = write_library(runs, [study])
     with visit(browser, library, java_script_enabled=False, viewport=NARROW) as page:
         assert not overflows(page)
