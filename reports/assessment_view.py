@@ -54,7 +54,9 @@ def _points(run: RunRecord) -> dict[str, float]:
 
 def _agreement(run: RunRecord, analysis: Analysis, candidates: Candidates) -> str:
     if not analysis.places:
-        return "The analyst gave no valid ranking."
+        return (
+            f"The analyst {'is still at work' if analysis.status == 'running' else 'gave no valid ranking'}."
+        )
     best = min(analysis.places.values())
     firsts = [each for each, place in analysis.places.items() if place == best]
     names = " and ".join(map(candidates.name, firsts))

@@ -82,11 +82,14 @@ def _assemble(folder: Path) -> RunRecord:
     settings = reader.read(config_file(index.config_id))
     if content_hash(settings) != index.config_id:
         raise ValueError(f"{config_file(index.config_id)} does not match the hash that names it")
+    config = Config.model_validate(settings | index.options)
+    if config.id != Config.model_validate(settings).id:
+        raise ValueError("its options would change the configuration's identity")
     lists = {name: parts.get(f"{name}.json") for name in WHOLE_LISTS} | {
         kind: [content for name, content in parts.items() if name.startswith(f"{kind}/")]
         for kind in ("proposals", "votes")
     }
-    documents = {"prompt": reader.read(prompt_file(index.prompt_id)), "config": settings | index.options}
+    documents = {"prompt": reader.read(prompt_file(index.prompt_id)), "config": config}
     return RunRecord.model_validate(
         index.model_dump() | lists | documents | {"plan": parts.get(PLAN), "report": None}
     )
@@ -137,7 +140,6 @@ def _check_relations(run: RunRecord, folder: Path) -> None:
         "an analyst's mark is out of range": any(not 1 <= mark <= 5 for mark in marks),
         "the folder is not named by the run's id": folder.name != run.id,
         "the prompt does not match the hash that names it": run.prompt.id != run.prompt_id,
-        "the options change the configuration's identity": config.id != run.config_id,
         "a proposal or a vote has a slot that the configuration lacks": any(
             proposal.slot > config.num_proposers for proposal in proposals
         )

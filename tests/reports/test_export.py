@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from slow_thinker.cli.main import app
 from slow_thinker.models.base import content_hash, new_id
+from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.home import library_path, run_report_path
 from slow_thinker.reports import importing
@@ -52,12 +53,24 @@ def test_runs_move_to_another_home_without_loss(store, tmp_path, monkeypatch):
     assert "stored already" in command("import", out / runs[0].id).stdout
 
 
-def test_a_run_of_the_real_flow_comes_back_whole(collaborate, tmp_path):
+def test_a_run_of_the_real_flow_comes_back_whole(collaborate, provider, tmp_path):
     checks = {"name": "short", "type": "checks", "max_steps": 50}
-    run = collaborate(protocol="lean", voting_rule="borda", evaluators=[checks], checker="short")
+    analyst = {"llm_configs": [provider.llm("m4")]}
+    run = collaborate(
+        protocol="lean", voting_rule="borda", evaluators=[checks], checker="short", analyst=analyst
+    )
     stored = load_run(open_store(), run.id)
-    assert "Who would have won" in run_report_path(run.id).read_text("utf-8")
+    page = run_report_path(run.id).read_text("utf-8")
+    assert all(each in page for each in ("Who would have won", "Mean mark", "ranking of the first drafts"))
     assert read_export(export_folder(stored, tmp_path)) == stored.model_copy(update={"report": None})
+
+
+def test_a_run_from_before_a_setting_existed_can_be_moved(tmp_path):
+    run = records.make_run(evaluators=[{"name": "short", "type": "checks"}], checker="short")
+    older = run.config.protocol_settings()
+    del older["quorum"], older["llm_configs"][0]["top_p"]
+    run = run.model_copy(update={"config": Config(**older), "config_id": content_hash(older)})
+    assert read_export(export_folder(run, tmp_path)).model_dump() == run.model_dump()
 
 
 def edit(folder, name, change, rehash=True):
