@@ -60,6 +60,6 @@ def _create(client: SyncPrefectClient, flow: Flow[..., Any], name: str, **settin
 def _drop_missed_firings(client: SyncPrefectClient) -> None:
     """Prefect plans firings ahead, and would start those that fell due while nothing was served."""
     waiting = FlowRunFilter.model_validate({"state": {"type": {"any_": ["SCHEDULED"]}}})
-    for flow_run in client.read_flow_runs(flow_run_filter=waiting):
-        if flow_run.auto_scheduled:
-            client.delete_flow_run(flow_run.id)
+    while firings := [run for run in client.read_flow_runs(flow_run_filter=waiting) if run.auto_scheduled]:
+        for firing in firings:
+            client.delete_flow_run(firing.id)

@@ -2,9 +2,12 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 from weakref import WeakValueDictionary
+
+from prefect import get_run_logger
+from prefect.exceptions import MissingContextError
 
 from slow_thinker.llm.faults import Fault
 from slow_thinker.llm.gateway import Gateway
@@ -33,9 +36,17 @@ class _SharingGateway(Gateway):
             self._limits.hold_back(limit_key(request.llm), fault.pause_s or _PAUSE_AFTER_A_BARE_429_S)
 
 
+class _FlowRunLog(Listener):
+    """A deployed flow has no console."""
+
+    def notice(self, text: str) -> None:
+        with suppress(MissingContextError):
+            get_run_logger().warning(text)
+
+
 class Workspace:
     def __init__(self, listener: Listener | None = None) -> None:
-        self.listener = listener or Listener()
+        self.listener = listener or _FlowRunLog()
         self.begun: set[str] = set()  # The ids of the runs that it has registered.
         self._draft_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -29,12 +30,21 @@ def kill_with_children(process):
         process.wait()
 
 
+def hear_ctrl_c():
+    """For `preexec_fn`: a job in the background of a shell would pass on its deafness."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Api:
     def __init__(self, url):
         self.url = url
 
     def call(self, method, path, body=None, **options):
-        return httpx.request(method, self.url + path, json=body, timeout=60, trust_env=False, **options)
+        def unless_busy():
+            answer = httpx.request(method, self.url + path, json=body, timeout=60, trust_env=False, **options)
+            return answer.status_code != 503 and answer
+
+        return slowly(unless_busy)
 
     def get(self, path):
         return self.call("GET", path).raise_for_status().json()

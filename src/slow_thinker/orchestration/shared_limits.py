@@ -30,6 +30,7 @@ _LEASE_S = 60  # The shortest that Prefect grants.
 _RENEW_EVERY_S = 15
 _POLL_S = 0.1
 _REQUEST_TIMEOUT_S = 15
+_BUSY_S = 3
 _OUTAGE_S = 120
 _SERVER_ERRORS = (httpx.HTTPError, ObjectNotFound, ObjectAlreadyExists, ObjectUnsupported)
 _UNFIT_FOR_NAMES = str.maketrans(dict.fromkeys("/%&<>?#", ":"))
@@ -116,7 +117,18 @@ class SharedLimits:
         return client
 
     def _ask(self, request: Callable[..., R], *arguments: Any) -> R:
-        return self._without_retries.copy().run(request, self._client, *arguments)
+        """A server on SQLite answers 503 when two writes meet. Prefect's own retries would wait for seconds."""
+        give_up_at = time.monotonic() + _BUSY_S
+        while True:
+            try:
+                return self._without_retries.copy().run(request, self._client, *arguments)
+            except httpx.HTTPStatusError as error:
+                if (
+                    error.response.status_code != httpx.codes.SERVICE_UNAVAILABLE
+                    or time.monotonic() > give_up_at
+                ):
+                    raise
+            time.sleep(_POLL_S / 2)
 
     def _wait_until(self, granted: Callable[[SyncPrefectClient], bool], model: _Model, poll_s: float) -> None:
         answered_at = time.monotonic()
