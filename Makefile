@@ -2,7 +2,7 @@ UV_VERSION := 0.14.0
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test lint bench pin
+.PHONY: install run test lint docs bench pin
 
 .tools/uv/bin/uv:
 	python3 -m venv .tools/uv
@@ -26,8 +26,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
-	$(BIN)/python -m benchmarks $(ARGS)
+docs: install
+	$(BIN)/python -m tools.references
+
+.tools/peers: benchmarks/baselines/requirements.txt | $(UV)
+	$(UV) venv --quiet --clear --python python3 $@
+	$(UV) pip install --quiet --python $@/bin/python -r $<
+
+bench: install .tools/peers
+	$(BIN)/python -m benchmarks
 
 pin: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

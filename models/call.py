@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 
 from slow_thinker.models.base import Record, new_id, now
 
-Stage = Literal["propose", "vote", "rank", "comment", "compare", "judge", "probe"]
+Stage = Literal["propose", "vote", "rank", "comment", "compare", "judge"]
 OutputMode = Literal["schema", "json", "prompt"]
 Outcome = Literal[
     "running",  # Sent, and not yet ended.

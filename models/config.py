@@ -125,6 +125,12 @@ class Config(Settings):
         return self.llm_configs[: max(self.num_proposers, self.num_voters)]
 
     @property
+    def all_models(self) -> list[LlmConfig]:
+        """The panel, the judges and the analysts."""
+        judges = [each.llm_config for each in self.evaluators if each.type == "judge"]
+        return [*self.panel, *judges, *(self.analyst.llm_configs if self.analyst else [])]
+
+    @property
     def checking_evaluator(self) -> Evaluator | None:
         return next((each for each in self.evaluators if each.name == self.checker), None)
 

@@ -1,16 +1,18 @@
 """Registration: check all that can be checked for free, then store the prompt, the configuration and the run."""
 
 from collections.abc import Iterable
+from typing import Any
 
+import httpx
 from prefect.blocks.system import Secret
 from prefect.runtime import flow_run
 
 from slow_thinker.evaluation.scoring import check_evaluator
 from slow_thinker.models.errors import InputError
-from slow_thinker.models.evaluators import JudgeEvaluator
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.run import RunRequest
 from slow_thinker.orchestration.flow_runs import flow_run_url
+from slow_thinker.protocol import labels
 from slow_thinker.store.runs import begin_run
 from slow_thinker.store.studies import study_budget
 from slow_thinker.tasks.policies import STORE_WRITE, stage
@@ -32,7 +34,7 @@ def ready_models(workspace: Workspace, llms: Iterable[LlmConfig], *, budgeted: b
 def _secret(name: str) -> str:
     try:
         return str(Secret.load(name, _sync=True).get())  # type: ignore[call-arg, union-attr]
-    except ValueError:
+    except (ValueError, httpx.HTTPError):
         raise InputError(
             f"The Prefect server has no Secret block named {name!r}. Create it under Blocks in the Prefect UI,"
             " or use api_key_env."
@@ -43,14 +45,14 @@ def check_request(workspace: Workspace, request: RunRequest, *, budgeted: bool) 
     config = request.config
     for evaluator in config.evaluators:
         check_evaluator(evaluator, request.prompt)
-    judges = [each.llm_config for each in config.evaluators if isinstance(each, JudgeEvaluator)]
-    analysts = config.analyst.llm_configs if config.analyst else []
-    ready_models(
-        workspace, [*config.panel, *judges, *analysts], budgeted=budgeted or config.budget_usd is not None
-    )
+    ready_models(workspace, config.all_models, budgeted=budgeted or config.budget_usd is not None)
 
 
-@stage(STORE_WRITE, "register")
+def _name(parameters: dict[str, Any]) -> str:
+    return f"register{labels.cell_suffix(parameters['request'].cell)}"
+
+
+@stage(STORE_WRITE, _name)
 def register(workspace: Workspace, request: RunRequest) -> Session:
     budgeted = request.cell is not None and study_budget(workspace.store, request.cell.study_id) is not None
     check_request(workspace, request, budgeted=budgeted)

@@ -10,6 +10,7 @@ from prefect.futures import PrefectConcurrentFuture, PrefectFuture
 from slow_thinker.models.assessment import Score
 from slow_thinker.models.errors import BudgetReached, Interrupted, SlowThinkerError
 from slow_thinker.models.run import RunRecord, Status
+from slow_thinker.protocol import labels
 from slow_thinker.protocol.prompts import Prompter
 from slow_thinker.store.budget import Budget
 from slow_thinker.store.calls import Ledger
@@ -45,10 +46,7 @@ class Session:
             earlier=stored.calls,
         )
         self.checks = {s.proposal_id: s for s in stored.scores if s.evaluator == self.config.checker}
-        # Tells apart a study's runs in the Prefect UI.
-        self.suffix = (
-            f" · {stored.cell.case} · {stored.cell.arm} #{stored.cell.repeat}" if stored.cell else ""
-        )
+        self.suffix = labels.cell_suffix(stored.cell)
         self._began = time.monotonic()
         self._task_runs: list[PrefectFuture[Any]] = []
 

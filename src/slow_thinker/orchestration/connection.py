@@ -26,6 +26,11 @@ def configured_url() -> str | None:
     return get_current_settings().api.url
 
 
+def has_server() -> bool:
+    """A caller's own flow has one even without an address: Prefect then starts it."""
+    return bool(configured_url() or FlowRunContext.get())
+
+
 def check_configured_server() -> None:
     with get_client(sync_client=True) as client:
         try:

@@ -18,30 +18,36 @@ _STOP_WAIT_S = 10
 
 
 @contextmanager
-def prefect_server(*, meanwhile: str | None = None, busy: bool = False) -> Iterator[None]:
-    """`meanwhile` names a slow module to import while the server starts; `busy` means thousands of tasks."""
+def prefect_server(*, meanwhile: str | None = None, busy: bool = False) -> Iterator[bool]:
+    """Gives whether the server is its own.
+
+    `meanwhile` names a slow module to import while the server starts; `busy` means thousands of tasks.
+    """
     with ExitStack() as stack:
         # Prefect's settings take a second to import, so start first and ask afterwards.
         own = None if _is_known_to_be_configured() else stack.enter_context(TemporaryServer(busy))
         _import_quickly("prefect.flow_engine", *filter(None, [meanwhile]))
         from slow_thinker.orchestration import connection, history
 
-        if own and not connection.configured_url():
+        if own and not connection.has_server():
             stack.enter_context(connection.using(own.url, own.password))
             stack.enter_context(connection.logging_to_file())
             own.wait_until_up()
             stack.enter_context(history.completed_on_exit())
+            yield True
         else:
             if own:
                 own.process.kill()
             connection.check_configured_server()
             stack.enter_context(connection.logging_to_file())
-        yield
+            yield False
 
 
 def _is_known_to_be_configured() -> bool:
-    if "prefect.settings" in sys.modules:
-        return bool(sys.modules["prefect.settings"].get_current_settings().api.url)
+    if "prefect" in sys.modules:
+        from slow_thinker.orchestration import connection
+
+        return connection.has_server()
     return bool(os.environ.get("PREFECT_API_URL"))
 
 

@@ -2,6 +2,8 @@
 
 from string import ascii_uppercase
 
+from slow_thinker.models.run import StudyCell
+
 
 def agent(slot: int) -> str:
     return f"P{slot}"
@@ -22,3 +24,8 @@ def call_name(stage: str, round_number: int, slot: int) -> str:
     if stage == "vote":
         return f"vote {voter(slot)}"
     return f"{stage} r{round_number} #{slot}"
+
+
+def cell_suffix(cell: StudyCell | None) -> str:
+    """Tells apart the tasks of a study's runs in the Prefect UI."""
+    return f" · {cell.case} · {cell.arm} #{cell.repeat}" if cell else ""

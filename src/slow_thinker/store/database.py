@@ -128,6 +128,14 @@ def open_store() -> Store:
     return store
 
 
+def check_integrity(store: Store) -> None:
+    with store.writing() as db:
+        if store.is_sqlite and (verdict := db.scalar(text("PRAGMA quick_check(1)"))) != "ok":
+            raise StoreError(
+                f"Can't use the database {store.name}: {verdict}. {_SQLITE_ADVICE['SQLITE_CORRUPT']}"
+            )
+
+
 def _make_home() -> None:
     try:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)

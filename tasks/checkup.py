@@ -1,0 +1,80 @@
+"""`doctor`: trying each part that a run needs. It works without a flow, as Prefect may be what is broken."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from slow_thinker.inputs.config import Overrides, load_config
+from slow_thinker.inputs.documents import Source
+from slow_thinker.models.call import Message
+from slow_thinker.models.case import Prompt
+from slow_thinker.models.errors import SlowThinkerError
+from slow_thinker.models.exchange import Question
+from slow_thinker.models.llm_config import LlmConfig
+from slow_thinker.orchestration.server import prefect_server
+from slow_thinker.protocol.schemas import object_of
+from slow_thinker.reports import formatting
+from slow_thinker.store.database import check_integrity, open_store
+from slow_thinker.tasks.requests import checked_request
+
+_PROBE = Question(
+    messages=[Message(role="user", content='Answer with the JSON object {"ok": true}.')],
+    schema_name="probe",
+    json_schema=object_of(ok={"type": "boolean"}),
+)
+_PROBE_TOKENS = 64
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    text: str
+    exit_code: int = 0
+
+
+def checkup(base: Source | None, overrides: Overrides) -> Iterator[Finding]:
+    config = checked_request(Prompt(task="Any task."), load_config(base, None, overrides)).config
+    slots = f"{formatting.counted(config.num_proposers, 'proposer')}, {formatting.counted(config.num_voters, 'voter')}"
+    yield Finding("configuration", f"{config.protocol}, {slots}")
+    yield _tried("store", _store)
+    yield _tried("Prefect", _prefect)
+    for llm in dict.fromkeys(config.all_models):
+        yield _tried(llm.model, partial(_probe, llm, budgeted=config.budget_usd is not None))
+
+
+def _tried(subject: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(subject, check())
+    except SlowThinkerError as error:
+        return Finding(subject, str(error), error.exit_code)
+
+
+def _store() -> str:
+    store = open_store()
+    check_integrity(store)
+    return f"{store.name} is sound and writable"
+
+
+def _prefect() -> str:
+    with prefect_server() as is_own:
+        return "a run's own server starts" if is_own else "the configured server answers"
+
+
+def _probe(llm: LlmConfig, *, budgeted: bool) -> str:
+    from slow_thinker.tasks.registration import ready_models
+    from slow_thinker.tasks.workspace import Workspace
+
+    # A thinking budget must fit inside max_tokens, so a model that is asked to think keeps its own.
+    short = llm if llm.reasoning_effort else llm.model_copy(update={"max_tokens": _PROBE_TOKENS})
+    with Workspace() as workspace:
+        ready_models(workspace, [llm], budgeted=budgeted)
+        while True:
+            request = workspace.gateway.prepare(short, _PROBE, budgeted=budgeted)
+            reply = workspace.gateway.send(request)
+            if reply.failure not in ("format", "sampling"):
+                break
+    if reply.outcome == "failed":
+        raise SlowThinkerError(reply.error)
+    spent = f"{formatting.tokens(reply.input_tokens, reply.output_tokens)}, cost {formatting.dollars(reply.cost_usd)}"
+    mode = {"schema": "a schema", "json": "JSON mode", "prompt": "the prompt alone"}[request.output_mode]
+    return f"answered in {formatting.duration(reply.duration_s)}, with {mode} ({spent})"
