@@ -59,6 +59,8 @@ def _agreement(run: RunRecord, analysis: Analysis, candidates: Candidates) -> st
         )
     best = min(analysis.places.values())
     firsts = [each for each, place in analysis.places.items() if place == best]
+    if len(firsts) == len(analysis.places) > 1:
+        return "The analyst could not tell the plans apart: over its readings, all share first place."
     names = " and ".join(map(candidates.name, firsts))
     ranks = f"ranks {names} {'joint ' if len(firsts) > 1 else ''}first"
     if run.plan is None or not _points(run):
@@ -66,8 +68,9 @@ def _agreement(run: RunRecord, analysis: Analysis, candidates: Candidates) -> st
     selected = run.plan.proposal_id
     if selected not in analysis.places:
         return f"The analyst {ranks}. The selected plan was not among those that it ranked."
-    if any(run.plan.merged.get(each, each) == selected for each in firsts):
-        return f"The analyst agrees with the vote: it {ranks}."
+    backed = {run.plan.merged.get(each, each) for each in firsts}
+    if selected in backed:
+        return f"The analyst {'agrees' if len(backed) == 1 else 'partly agrees'} with the vote: it {ranks}."
     place = f"place {analysis.places[selected]} of {len(analysis.places)}"
     return f"The analyst disagrees with the vote: it {ranks}, and puts the selected plan in {place}."
 

@@ -103,6 +103,13 @@ def test_scores_and_each_analysis_stand_beside_the_vote():
     assert "way back" in said["assessment"] and "way back" not in said["votes"] + said["verdict"]
 
 
+@pytest.mark.parametrize(("places", "words"), [((1, 1, 1), "could not tell"), ((1, 1, 3), "partly agrees")])
+def test_a_shared_first_place_is_not_passed_off_as_agreement(places, words):
+    run = with_analysis(make_run())
+    analysis = changed(run.analyses[0], places=dict(zip(run.plan.tally, places, strict=True)))
+    assert words in sections(changed(run, analyses=[analysis]))["verdict"]
+
+
 def test_an_analysis_that_gave_nothing():
     run = with_analysis(make_run())
     nothing = {"rankings": [], "places": {}, "comparisons": [], "verdict": None, "best_first_draft_id": None}
