@@ -2,7 +2,7 @@ UV_VERSION := 0.14.0
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test lint docs bench pin
+.PHONY: install run test lint wheel-test docs bench pin
 
 .tools/uv/bin/uv:
 	python3 -m venv .tools/uv
@@ -25,6 +25,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel-test: install
+	.ci/wheel-test $(UV)
 
 docs: install
 	$(BIN)/python -m tools.references
