@@ -22,22 +22,26 @@ def study_locally(request: StudyRequest, listener: StudyListener) -> StudyOutcom
 
         run_study(workspace, request, listener)
 
-    ending: dict[str, object] = {}
+    stop: BaseException | None = None
     try:
         in_flow("study", request.design.name, listener, body, busy=True)
     except (Exception, KeyboardInterrupt) as error:
         if listener.study is None:
             raise
-        stop = _as_known(error)
-        ending = {"error": str(stop), "exit_code": stop.exit_code}
+        stop = error
     assert listener.study
-    return study_outcome(open_store(), listener.study.id, listener.results).model_copy(update=ending)
+    outcome = study_outcome(open_store(), listener.study.id, listener.results)
+    if stop is None:
+        return outcome
+    known = _as_known(stop, has_spent=outcome.progress.spent.calls > 0)
+    return outcome.model_copy(update={"error": str(known), "exit_code": known.exit_code})
 
 
-def _as_known(error: BaseException) -> SlowThinkerError:
+def _as_known(error: BaseException, *, has_spent: bool) -> SlowThinkerError:
     if isinstance(error, KeyboardInterrupt):
         return Interrupted()
+    if isinstance(error, InputError) and has_spent:  # Its exit code would promise that nothing was.
+        return SlowThinkerError(str(error))
     if isinstance(error, SlowThinkerError):
-        # Exit code 2 promises that nothing was spent.
-        return SlowThinkerError(str(error)) if isinstance(error, InputError) else error
+        return error
     return SlowThinkerError(f"Unexpected {type(error).__name__}: {error}")

@@ -16,6 +16,7 @@ from slow_thinker.store.database import Store
 from slow_thinker.store.records import load_run
 from slow_thinker.store.studies import load_study, run_statuses, study_progress
 from slow_thinker.tasks.publishing import publish_library
+from slow_thinker.tasks.study_scores import with_later_scores
 
 
 def study_runs(store: Store, study: StudyRecord) -> Iterator[RunRecord]:
@@ -31,7 +32,7 @@ def study_rows(store: Store, study: StudyRecord) -> list[Row]:
 def findings_of(store: Store, study: StudyRecord) -> StudyFindings:
     from slow_thinker.evaluation.findings import study_findings  # SciPy is slow to import.
 
-    return study_findings(study, study_runs(store, study))
+    return study_findings(*with_later_scores(store, study, study_runs(store, study)))
 
 
 def publish_study(store: Store, study_id: str, notice: Callable[[str], None]) -> StudyResults:

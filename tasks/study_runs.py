@@ -6,6 +6,7 @@ from contextvars import copy_context
 
 from slow_thinker.models.errors import BudgetReached, StoreError
 from slow_thinker.models.run import RunRequest
+from slow_thinker.orchestration.backlog import Backlog
 from slow_thinker.orchestration.scopes import task_scope
 from slow_thinker.store.budget import StudyBudgetReached
 from slow_thinker.store.records import stored_status
@@ -13,6 +14,7 @@ from slow_thinker.store.studies import FINISHED, is_being_run
 from slow_thinker.tasks.workspace import Workspace
 
 _LEASE_POLL_S = 1
+_RUNS_AHEAD_OF_HISTORY = 30
 
 Protocol = Callable[[RunRequest], None]
 
@@ -20,11 +22,13 @@ Protocol = Callable[[RunRequest], None]
 def run_all(workspace: Workspace, requests: Iterable[RunRequest], protocol: Protocol, at_once: int) -> None:
     """After an error that stops the study no run is begun, and those in flight end by themselves."""
     running: set[Future[None]] = set()
+    backlog = Backlog(max(at_once, _RUNS_AHEAD_OF_HISTORY), workspace.pause)
     with ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
         try:
             try:
                 for request in requests:
                     running = _fewer_than(at_once, running)
+                    backlog.wait_for_room()
                     running.add(threads.submit(copy_context().run, _run_one, workspace, request, protocol))
                 _fewer_than(1, running)
             except Exception:

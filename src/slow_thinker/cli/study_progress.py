@@ -78,6 +78,7 @@ class StudyProgressView(StudyListener):
                     shown = now
                 usual_s = _BAR_EVERY_S if err.is_terminal else max(_LINE_EVERY_S, (asked - began) / 20)
                 pause_s = max(usual_s, (time.monotonic() - asked) / _MOST_TIME_SPENT_LOOKING)
+        store.engine.dispose()
 
 
 def _bar(now: StudyProgress, line: str) -> Table:

@@ -10,7 +10,7 @@ from slow_thinker.models.call import Usage
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import Status
 from slow_thinker.models.study import StudyProgress, StudyRecord, StudyRequest
-from slow_thinker.models.tables import CallRow, RunRow, StudyRow
+from slow_thinker.models.tables import CallRow, RunRow, ScoreRow, StudyRow
 from slow_thinker.store.database import Store, lock
 from slow_thinker.store.leases import AlreadyRunning, Leases, live_ids
 
@@ -109,6 +109,16 @@ def run_statuses(store: Store, study_id: str) -> dict[str, str]:
     with store.reading() as db:
         rows = db.execute(select(col(RunRow.id), col(RunRow.status)).filter_by(study_id=study_id))
         return {row.id: row.status for row in rows}
+
+
+def score_settings(store: Store, study_id: str) -> dict[str, set[str]]:
+    """Each name that the study's runs have scores under, and the ids of the evaluators that gave them."""
+    query = select(col(ScoreRow.evaluator), col(ScoreRow.content)["evaluator_id"].as_string()).distinct()
+    found: dict[str, set[str]] = {}
+    with store.reading() as db:
+        for name, settings in sorted(db.execute(query.join(RunRow).where(col(RunRow.study_id) == study_id))):
+            found.setdefault(name, set()).add(settings)
+    return found
 
 
 def is_being_run(store: Store, run_id: str) -> bool:

@@ -1,0 +1,216 @@
+"""Studies through the real flow, in this process."""
+
+import gc
+import json
+import weakref
+from pathlib import Path
+
+import pytest
+from prefect.client.schemas.filters import ArtifactFilter
+from prefect.flow_engine import run_flow
+from prefect.states import Scheduled
+
+from slow_thinker.flows import study as study_flow
+from slow_thinker.flows.study_local import study_locally
+from slow_thinker.models.assessment import Score
+from slow_thinker.models.errors import BudgetReached, InputError
+from slow_thinker.orchestration.study_listener import StudyListener
+from slow_thinker.store.leases import Leases
+from slow_thinker.store.records import list_runs, load_run
+from slow_thinker.store.results import save
+from slow_thinker.store.studies import begin_study, list_studies
+from slow_thinker.tasks.study_publishing import publish_study
+from slow_thinker.tasks.study_requests import study_request
+from tests.support.commands import write_json
+from tests.support.standin import Answer
+
+ONE_CALL = {"num_proposers": 1, "num_voters": 0, "refinement_rounds": 0}
+CHECKS = {"type": "checks", "name": "form", "min_steps": 1}
+
+
+class Notices(StudyListener):
+    def __init__(self):
+        self.texts = []
+
+    def notice(self, text):
+        self.texts.append(text)
+
+
+@pytest.fixture
+def study(provider):
+    """Runs of one call each, unless the fields say otherwise."""
+
+    def make(cases=2, **fields):
+        tasks = [{"task": f"Plan move {number}."} for number in range(1, cases + 1)]
+        return {"name": "s", "cases": tasks, "base": {"llm_configs": [provider.llm()], **ONE_CALL}} | fields
+
+    return make
+
+
+@pytest.fixture
+def run(prefect):
+    return lambda study, listener=None, **how: study_locally(
+        study_request(study, **how), listener or Notices()
+    )
+
+
+@pytest.fixture
+def dear(provider):
+    """A base whose runs each make one call, which may cost $1 and does."""
+    provider.script = lambda seen: Answer(usage=(len(seen.text) // 4, 1000))
+    price = {"input_per_mtok": 0, "output_per_mtok": 1000}
+    return {"llm_configs": [provider.llm(price=price, max_tokens=1000)], **ONE_CALL}
+
+
+def rows(outcome):
+    return [json.loads(line) for line in Path(outcome.jsonl).read_text().splitlines()]
+
+
+def test_a_failed_run_stops_no_other_and_is_counted(run, study, provider, home):
+    provider.script = lambda seen: Answer(status=401) if "move 2" in seen.text else None
+    heard = Notices()
+    outcome = run(study(3, evaluators=[CHECKS], max_concurrent_runs=1), heard)
+
+    assert (outcome.status, outcome.exit_code, outcome.progress.failed) == ("completed", 0, 1)
+    assert [row["status"] for row in rows(outcome)] == ["completed", "failed", "completed"]
+    assert "(case-2, base, #1) failed" in heard.texts[0]
+    assert f"studies/{outcome.id}.html" in (home / "reports/index.html").read_text()
+
+
+def test_a_study_whose_runs_all_fail_has_failed(run, study, provider):
+    provider.script = lambda seen: Answer(status=401)
+    outcome = run(study())
+    assert (outcome.status, outcome.exit_code, len(rows(outcome))) == ("failed", 1, 2)
+
+
+def test_the_last_arms_missing_key_is_found_before_anything_is_spent(run, study, provider, store):
+    with pytest.raises(InputError, match="ABSENT_KEY"):
+        run(study(arms={"a": {}, "b": {"llm_configs.0.api_key_env": "ABSENT_KEY"}}))
+    assert (provider.requests, list_studies(store)) == ([], [])
+
+
+def test_the_budget_holds_over_concurrent_runs_and_a_higher_one_resumes(run, study, provider, dear):
+    stopped = run(study(6, base=dear, budget_usd=3.5))
+    assert (stopped.status, stopped.exit_code, len(provider.requests)) == ("interrupted", 4, 3)
+    assert stopped.progress.spent.known_cost_usd == pytest.approx(3) and stopped.report
+
+    heard = Notices()
+    resumed = run(study(6, base=dear, budget_usd=6, max_concurrent_runs=2), heard)
+    assert (resumed.id, resumed.exit_code, len(provider.requests)) == (stopped.id, 0, 6)
+    assert "3 of 6 runs finished earlier" in heard.texts[0]
+
+
+def test_a_runs_own_budget_stops_only_that_run(run, study, provider, dear):
+    stopped = run(study(1, base=dear, arms={"a": {"budget_usd": 0.5}, "b": {}}, max_concurrent_runs=1))
+    assert (stopped.exit_code, [row["status"] for row in rows(stopped)]) == (4, ["interrupted", "completed"])
+
+    resumed = run(study(1, base=dear, arms={"a": {"budget_usd": 1}, "b": {}}))
+    assert (resumed.id, resumed.exit_code, len(provider.requests)) == (stopped.id, 0, 2)
+
+
+def test_a_resume_leaves_failed_runs_and_new_or_finished_starts_afresh(run, study, provider, dear):
+    costly = provider.script
+    provider.script = lambda seen: Answer(status=401) if "move 1" in seen.text else costly(seen)
+    short = study(3, base=dear, budget_usd=1, max_concurrent_runs=1)
+    first, afresh = run(short), run(short, new=True)
+    provider.requests.clear()
+    resumed = run(short | {"budget_usd": 2})
+
+    assert first.id != afresh.id == resumed.id
+    assert (resumed.status, resumed.progress.failed, len(provider.requests)) == ("completed", 1, 1)
+    assert run(short | {"budget_usd": 0}).id not in (first.id, afresh.id)
+
+
+def test_a_live_study_is_not_run_twice(run, study, provider, store):
+    with Leases(store) as leases:
+        begin_study(leases, study_request(study()))
+        with pytest.raises(InputError, match="is being run by process"):
+            run(study())
+    assert ([each.status for each in list_studies(store)], provider.requests) == (["running"], [])
+
+
+def test_arms_share_first_drafts_within_a_case_and_repeat(run, study, provider, store):
+    base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")]}
+    arms = {"refine": {}, "hotter": ONE_CALL | {"llm_configs.0.temperature": 1.5}}
+    design = study(1, base=base, baselines=["one-call", "vote-only"], arms=arms, repeats=2)
+    outcome = run(design | {"share_first_drafts": True})
+
+    table = rows(outcome)
+    assert [row["calls"] for row in table] == [1, 4, 6, 1] * 2
+    assert len(provider.requests) == outcome.progress.spent.calls == 2 * (12 - 3)
+    billed = (provider.input_tokens + 5 * provider.output_tokens) / 1e6
+    assert outcome.progress.spent.known_cost_usd == pytest.approx(billed)
+    assert sum(row["paid_usd"] for row in table) == pytest.approx(billed)
+    assert sum(row["cost_usd"] for row in table) > billed * 1.01
+    records = [load_run(store, row["run_id"]) for row in table]
+    payers = {call.id: record.cell for record in records for call in record.calls}
+    shared = [(r.cell, payers[c.shared_from]) for r in records for c in r.calls if c.shared_from]
+    assert len(shared) == 6
+    assert all(to.repeat == by.repeat and "hotter" not in (to.arm, by.arm) for to, by in shared)
+
+
+def test_nothing_is_shared_unasked(run, study, provider):
+    run(study(1, arms={"a": {}, "b": {}}))
+    assert len(provider.requests) == 2
+
+
+def test_a_report_that_cannot_be_written_leaves_the_study_and_its_exports(run, study, home):
+    class Blocking(Notices):
+        def study_started(self, study):
+            super().study_started(study)
+            (home / f"reports/studies/{study.id}.html").mkdir(parents=True)
+
+    heard = Blocking()
+    outcome = run(study(1), heard)
+
+    assert (outcome.exit_code, outcome.report, len(rows(outcome))) == (0, None, 1)
+    assert "The report could not be written" in heard.texts[0]
+
+
+def test_scores_added_or_replaced_later_reach_the_report_unless_their_settings_differ(run, study, store):
+    outcome = run(study(evaluators=[CHECKS]))
+    for each in list_runs(store):
+        scored = {"proposal_id": load_run(store, each.id).plan.proposal_id, "value": 0.25}
+        given = {"form": "replaced", "later": "alike", "mixed": each.id}
+        save(store, each.id, *(Score(evaluator=n, evaluator_id=i, **scored) for n, i in given.items()))
+
+    results = publish_study(store, outcome.id, pytest.fail)
+
+    assert results.findings.evaluators == ["form", "later"]
+    assert results.findings.main_score(results.findings.arms[0]).mean == 0.25
+    assert [row["score.later"] for row in rows(results)] == [0.25, 0.25]
+
+
+def test_each_flow_run_is_a_new_study_and_a_retry_resumes_it(prefect, study, provider, dear, store, tmp_path):
+    file = write_json(tmp_path / "study.json", study(base=dear, budget_usd=1))
+    states = [study_flow.study(str(file), return_state=True) for _ in range(2)]
+    assert all(isinstance(state.result(raise_on_failure=False), BudgetReached) for state in states)
+
+    write_json(file, study(5, base=dear, budget_usd=9))
+    flow_run_id = states[0].state_details.flow_run_id
+    prefect.set_flow_run_state(flow_run_id, Scheduled(), force=True)
+    study_id = run_flow(study_flow.study, prefect.read_flow_run(flow_run_id), {"study": str(file)})
+
+    stored = [(each.id == study_id, each.status) for each in list_studies(store)]
+    assert (stored, len(provider.requests)) == ([(False, "interrupted"), (True, "completed")], 3)
+    assert f"study:{study_id[:8]}" in prefect.read_flow_run(flow_run_id).tags
+    ours = ArtifactFilter.model_validate({"flow_run_id": {"any_": [flow_run_id]}})
+    assert all(study_id in each.data for each in prefect.read_artifacts(artifact_filter=ours) or [None])
+
+
+def test_nothing_of_an_ended_run_stays_in_memory(run, study):
+    class Counting(Notices):
+        def __init__(self):
+            super().__init__()
+            self.records = []
+
+        def run_started(self, run):
+            self.records.append(weakref.ref(run))
+
+        def study_reported(self, results):
+            gc.collect()
+            self.kept = sum(record() is not None for record in self.records)
+
+    heard = Counting()
+    run(study(8), heard)
+    assert len(heard.records) == 8 and heard.kept <= 2  # Prefect's event sender holds its latest context.
