@@ -39,14 +39,14 @@ def test_an_arm_wins_over_the_case_which_wins_over_the_base():
 
 
 def test_a_matrix_makes_an_arm_of_each_combination():
-    design = design_of(matrix={"llm_configs": [PANEL, PANEL[:2]], "llm_configs.0.temperature": [None, 0.5]})
+    design = design_of(matrix={"llm_configs": [PANEL, PANEL[:2]], "llm_configs.0.temperature": [None, 1.0]})
 
     made = {arm: (c.num_proposers, c.llm_configs[0].temperature) for arm, c in configs(design).items()}
     assert made == {
         "llm_configs=#1,llm_configs.0.temperature=null": (3, None),
-        "llm_configs=#1,llm_configs.0.temperature=0.5": (3, 0.5),
+        "llm_configs=#1,llm_configs.0.temperature=1": (3, 1),
         "llm_configs=#2,llm_configs.0.temperature=null": (2, None),
-        "llm_configs=#2,llm_configs.0.temperature=0.5": (2, 0.5),
+        "llm_configs=#2,llm_configs.0.temperature=1": (2, 1),
     }
 
 

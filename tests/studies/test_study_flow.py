@@ -1,12 +1,10 @@
 """Studies through the real flow, in this process."""
 
-import gc
 import json
-import weakref
 from pathlib import Path
 
 import pytest
-from prefect.client.schemas.filters import ArtifactFilter
+from prefect.context import FlowRunContext
 from prefect.flow_engine import run_flow
 from prefect.states import Scheduled
 
@@ -194,23 +192,17 @@ def test_each_flow_run_is_a_new_study_and_a_retry_resumes_it(prefect, study, pro
     stored = [(each.id == study_id, each.status) for each in list_studies(store)]
     assert (stored, len(provider.requests)) == ([(False, "interrupted"), (True, "completed")], 3)
     assert f"study:{study_id[:8]}" in prefect.read_flow_run(flow_run_id).tags
-    ours = ArtifactFilter.model_validate({"flow_run_id": {"any_": [flow_run_id]}})
-    assert all(study_id in each.data for each in prefect.read_artifacts(artifact_filter=ours) or [None])
+    artifacts = [each.data for each in prefect.read_artifacts() if each.flow_run_id == flow_run_id]
+    assert [study_id in each for each in artifacts] == [True, True]
 
 
-def test_nothing_of_an_ended_run_stays_in_memory(run, study):
-    class Counting(Notices):
-        def __init__(self):
-            super().__init__()
-            self.records = []
-
-        def run_started(self, run):
-            self.records.append(weakref.ref(run))
-
+def test_the_flow_run_keeps_nothing_of_its_runs_tasks(run, study):
+    class Looking(Notices):
         def study_reported(self, results):
-            gc.collect()
-            self.kept = sum(record() is not None for record in self.records)
+            context = FlowRunContext.get()
+            self.states = {state.id for state, *_ in context.run_results.values()}
+            self.cancel_events = dict(context.task_runner._cancel_events)
 
-    heard = Counting()
-    run(study(8), heard)
-    assert len(heard.records) == 8 and heard.kept <= 2  # Prefect's event sender holds its latest context.
+    heard = Looking()
+    run(study(), heard)
+    assert (len(heard.states), heard.cancel_events) == (2, {})  # The study's own first and last tasks.

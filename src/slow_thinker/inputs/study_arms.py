@@ -110,5 +110,5 @@ def _short(value: object, number: int) -> str:
     """A value in an arm's name. A list, a mapping or a long text goes by its place."""
     if isinstance(value, dict | list):
         return f"#{number}"
-    text = value if isinstance(value, str) else json.dumps(value)
+    text = value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
     return text if len(text) <= 60 else f"#{number}"
