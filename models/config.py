@@ -142,4 +142,11 @@ class Config(Settings):
 
     @property
     def id(self) -> str:
-        return content_hash(self.protocol_settings())
+        """Unset settings are left out, so a new one that defaults to None changes no stored identity."""
+        return content_hash(_without_nulls(self.protocol_settings()))
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value

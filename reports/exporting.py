@@ -28,22 +28,13 @@ def _write(path: Path, content: object) -> None:
     write_atomically(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
-def _settings_as_hashed(run: RunRecord) -> dict[str, Any]:
-    """A run of an earlier version was hashed without the settings that were added since."""
-    if run.config.id == run.config_id:
-        return run.config.protocol_settings()
-    stored = run.config.model_dump(mode="json", exclude_unset=True)
-    checkers = [each for each in stored["evaluators"] if each["name"] == run.config.checker]
-    return {name: value for name, value in stored.items() if name not in OPTIONS} | {"evaluators": checkers}
-
-
 def export_folder(run: RunRecord, destination: Path) -> Path:
     """Write the run's folder, and beside it the prompt and configuration, which other runs may share."""
     folder = destination / run.id
     # The report's path is this machine's own, and the usage is a sum of the calls.
     index: dict[str, Any] = run.model_dump(mode="json", exclude={"report", "usage"})
     _write(destination / prompt_file(run.prompt_id), index.pop("prompt"))
-    _write(destination / config_file(run.config_id), _settings_as_hashed(run))
+    _write(destination / config_file(run.config_id), run.config.protocol_settings())
     options = {name: value for name, value in index.pop("config").items() if name in OPTIONS}
     files = {f"proposals/r{p['round']}-{labels.agent(p['slot'])}.json": p for p in index.pop("proposals")}
     files |= {f"votes/{labels.voter(vote['slot'])}.json": vote for vote in index.pop("votes")}

@@ -80,10 +80,10 @@ def _assemble(folder: Path) -> RunRecord:
         if content_hash(parts[name]) != expected:
             raise ValueError(f"{name} does not match its hash in {INDEX}")
     settings = reader.read(config_file(index.config_id))
-    if content_hash(settings) != index.config_id:
+    if Config.model_validate(settings).id != index.config_id:
         raise ValueError(f"{config_file(index.config_id)} does not match the hash that names it")
     config = Config.model_validate(settings | index.options)
-    if config.id != Config.model_validate(settings).id:
+    if config.id != index.config_id:
         raise ValueError("its options would change the configuration's identity")
     lists = {name: parts.get(f"{name}.json") for name in WHOLE_LISTS} | {
         kind: [content for name, content in parts.items() if name.startswith(f"{kind}/")]

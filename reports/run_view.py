@@ -6,10 +6,10 @@ from slow_thinker.models.base import now
 from slow_thinker.models.call import Usage
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord
 from slow_thinker.protocol import labels, lineage
+from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.reports import assessment_view, call_words, graph, process_view, verdict, votes_view
 from slow_thinker.reports.candidates import Candidates
 from slow_thinker.reports.passages import Passages
-from slow_thinker.reports.summary import prerequisites
 from slow_thinker.reports.timeline import timeline
 
 

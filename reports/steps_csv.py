@@ -7,8 +7,8 @@ import re
 from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import lineage
+from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.reports.candidates import Candidates
-from slow_thinker.reports.summary import prerequisites
 
 _FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]|\t")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -1,11 +1,10 @@
 """A run in Markdown: the artifacts for the Prefect UI, and the plan as a checklist."""
 
 import re
-from collections.abc import Sequence
 
-from slow_thinker.models.proposal import Step
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import labels, tally
+from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.reports import call_words, formatting, verdict
 from slow_thinker.reports.candidates import Candidates
 
@@ -19,12 +18,6 @@ def markdown_text(text: str) -> str:
     """One line of Markdown that shows the text as it is, also inside a table cell."""
     line = " ".join(_CONTROLS.sub(" ", text).split())
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
-
-
-def prerequisites(steps: Sequence[Step]) -> dict[str, list[int]]:
-    """For each step, by id, the numbers of the steps that it depends on."""
-    numbers = {step.id: step.number for step in steps}
-    return {step.id: [numbers[each] for each in step.depends_on if each in numbers] for step in steps}
 
 
 def _opening(run: RunRecord) -> list[str]:
@@ -72,6 +65,7 @@ def markdown_summary(run: RunRecord) -> str:
         *_plan(run, "-"),
         "## Proposers",
         "\n".join(legend),
+        *([f"Report: {markdown_text(run.report)}"] if run.report else []),
         f"Run {run.id}. No step was carried out.",
     ]
     return "\n\n".join(blocks) + "\n"

@@ -3,6 +3,7 @@
 from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import labels
+from slow_thinker.reports.candidates import Candidates
 from slow_thinker.reports.formatting import counted
 
 RULE_NAMES = {"plurality": "plurality", "borda": "Borda count", "condorcet": "Condorcet (Copeland)"}
@@ -29,7 +30,7 @@ def warnings(run: RunRecord) -> list[str]:
             )
     if run.plan:
         asked_voters = run.plan.voter_slots - run.plan.skipped_voters
-        if run.plan.valid_votes < asked_voters:
+        if 0 < run.plan.valid_votes < asked_voters:
             found.append(
                 f"Only {run.plan.valid_votes} of {counted(asked_voters, 'voter')} cast a valid vote."
             )
@@ -41,14 +42,10 @@ def warnings(run: RunRecord) -> list[str]:
     return found
 
 
-def winner_label(run: RunRecord, plan: Plan) -> str:
-    winner = next((proposal for proposal in run.proposals if proposal.id == plan.proposal_id), None)
-    return f"Plan {labels.letter(winner.slot)} ({labels.agent(winner.slot)})" if winner else "The plan"
-
-
 def decision(run: RunRecord, plan: Plan) -> str:
     """Who won, and why."""
-    label = winner_label(run, plan)
+    candidates = Candidates(run)
+    label = f"Plan {candidates.name(plan.proposal_id)}" if candidates.winner else "The plan"
     if plan.decided_by == "unopposed":
         return f"{label} was the only candidate, so no vote was held."
     turnout = counted(plan.voter_slots, "voter slot")

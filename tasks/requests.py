@@ -8,6 +8,7 @@ from slow_thinker.models.case import EarlierPlan, EarlierStep, Prompt
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import RunRecord, RunRequest
+from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.prompts import Prompter, with_templates
 from slow_thinker.reports.importing import reaches_outside
 from slow_thinker.store.database import open_store
@@ -77,12 +78,9 @@ def _starting_from(earlier: RunRecord, prompt: Prompt, feedback: str) -> Prompt:
         raise InputError(f"Run {earlier.id} has no plan to start from. Resume it first, or name another run.")
     if not tidy(feedback):
         raise InputError("The feedback is empty. Say what to change in the plan.")
-    numbers = {step.id: step.number for step in earlier.plan.steps}
+    after = prerequisites(earlier.plan.steps)
     steps = [
-        EarlierStep.model_validate(
-            step.model_dump() | {"depends_on": [numbers[each] for each in step.depends_on]}
-        )
-        for step in earlier.plan.steps
+        EarlierStep.model_validate(dict(step) | {"depends_on": after[step.id]}) for step in earlier.plan.steps
     ]
     plan = EarlierPlan(run_id=earlier.id, steps=steps, feedback=tidy(feedback))
     return prompt.model_copy(update={"earlier_plan": plan})

@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 
 from slow_thinker.cli.main import app
 from slow_thinker.models.base import content_hash, new_id
-from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.home import library_path, run_report_path
 from slow_thinker.reports import importing
@@ -69,8 +68,9 @@ def test_a_run_from_before_a_setting_existed_can_be_moved(tmp_path):
     run = records.make_run(evaluators=[{"name": "short", "type": "checks"}], checker="short")
     older = run.config.protocol_settings()
     del older["quorum"], older["llm_configs"][0]["top_p"]
-    run = run.model_copy(update={"config": Config(**older), "config_id": content_hash(older)})
-    assert read_export(export_folder(run, tmp_path)).model_dump() == run.model_dump()
+    folder = export_folder(run, tmp_path)
+    (tmp_path / "configs" / run.config_id / "config.json").write_text(json.dumps(older), "utf-8")
+    assert read_export(folder).model_dump() == run.model_dump()
 
 
 def edit(folder, name, change, rehash=True):

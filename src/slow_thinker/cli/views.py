@@ -8,7 +8,8 @@ from slow_thinker.cli.console import out, plain, print_json, say
 from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord, RunSummary
 from slow_thinker.protocol.estimate import METHOD, Estimate
-from slow_thinker.reports import formatting, verdict
+from slow_thinker.protocol.labels import prerequisites
+from slow_thinker.reports import call_words, formatting, verdict
 
 
 def show_run(run: RunRecord, *, as_json: bool) -> None:
@@ -23,7 +24,7 @@ def show_run(run: RunRecord, *, as_json: bool) -> None:
     usage = run.usage
     spent = [
         formatting.counted(usage.calls, "call"),
-        f"{formatting.tokens(usage.input_tokens, usage.output_tokens)} tokens",
+        f"tokens: {call_words.total_tokens(run.calls)}",
     ]
     say(f"Cost:   {formatting.cost(usage)} ({', '.join(spent)})")
     if run.assessment_calls:
@@ -39,9 +40,9 @@ def show_run(run: RunRecord, *, as_json: bool) -> None:
 
 
 def _show_steps(plan: Plan) -> None:
-    numbers = {step.id: str(step.number) for step in plan.steps}
+    needs = prerequisites(plan.steps)
     for step in plan.steps:
-        after = f"  (after {', '.join(numbers[each] for each in step.depends_on)})" if step.depends_on else ""
+        after = f"  (after {', '.join(map(str, needs[step.id]))})" if step.depends_on else ""
         out.print(
             plain(f"{step.number:>3}. {' '.join(step.title.split())}", "bold") + plain(after, "not bold dim"),
             soft_wrap=True,

@@ -1,7 +1,9 @@
 """One label everywhere: slot 1 is agent P1 and letter A, in every round and view."""
 
+from collections.abc import Sequence
 from string import ascii_uppercase
 
+from slow_thinker.models.proposal import Step
 from slow_thinker.models.run import StudyCell
 
 
@@ -29,3 +31,9 @@ def call_name(stage: str, round_number: int, slot: int) -> str:
 def cell_suffix(cell: StudyCell | None) -> str:
     """Tells apart the tasks of a study's runs in the Prefect UI."""
     return f" · {cell.case} · {cell.arm} #{cell.repeat}" if cell else ""
+
+
+def prerequisites(steps: Sequence[Step]) -> dict[str, list[int]]:
+    """For each step, by id, the numbers of the steps that it depends on."""
+    numbers = {step.id: step.number for step in steps}
+    return {step.id: [numbers[each] for each in step.depends_on if each in numbers] for step in steps}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from slow_thinker.models.proposal import Proposal, Step
+from slow_thinker.protocol.labels import prerequisites
 
 _DELIMITER = re.compile(
     r"<(?=\s{0,9}/?\s{0,9}(?:proposal|steps|task|context|constraints|attachment)\b)", re.I
@@ -61,7 +62,7 @@ def present(
     distinct: dict[str, ShownStep] = {}
     plans = []
     for number, proposal in enumerate(proposals, 1):
-        numbers = {step.id: step.number for step in proposal.steps}
+        after = prerequisites(proposal.steps)
         steps = []
         for step in proposal.steps:
             content = (step.title, step.description)
@@ -72,7 +73,7 @@ def present(
                 label=label,
                 title=as_data(" ".join(mask(step.title).split())),
                 description=as_data(description if content in in_full else opening(description, brief_chars)),
-                after=[numbers[each] for each in step.depends_on],
+                after=after[step.id],
             )
             references.setdefault(label, step)
             distinct.setdefault(label, shown)
