@@ -161,6 +161,7 @@ def main(trials=4000):
         "no bias, one model writes better plans and judges better": Voters(lead=2, sharp=True),
         "30% of votes go to the first place": Voters(first=0.3),
         "30% of votes go to the voter's own plan": Voters(own=0.3),
+        "the same, and one model writes better plans": Voters(own=0.3, lead=2),
     }
     _table(
         "Reported, %: position bias / self-preference",

@@ -25,6 +25,10 @@ class Estimate(Record):
     high: float
     cases: int
 
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
 
 class Amount(Record):
     """All that an arm used, its failed runs included, divided by the plans that it delivered."""
@@ -104,10 +108,11 @@ class Bias(Record):
     observed: float
     expected: float
     excess: Estimate  # The intervals of one table hold together, 95 times in 100.
+    ambiguous: bool  # Judging better or worse than the others could explain an excess.
 
     @property
     def found(self) -> bool:
-        return self.excess.low > 0 or self.excess.high < 0
+        return self.excess.excludes_zero and not self.ambiguous
 
 
 class GridRun(Record):

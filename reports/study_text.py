@@ -193,6 +193,8 @@ def _without_scores(arm: ArmFindings, baseline: ArmFindings) -> str:
 def bias_sentence(biases: list[Bias], what: str) -> str:
     """Of all voters if it holds for them together, and else of the first model that it holds for."""
     found = [bias for bias in biases if bias.found]
+    if not found and any(bias.excess.excludes_zero for bias in biases):
+        return f"The votes differ, but a preference for {what} can't be told from judging better or worse."
     if not found:
         return f"No preference for {what} was found; the intervals show how large one could still be."
     bias = found[0]

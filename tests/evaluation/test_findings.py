@@ -114,6 +114,16 @@ def test_each_evaluator_is_compared_and_only_under_the_baselines_settings():
     ]
 
 
+def test_an_evaluator_added_after_the_study_ran_is_compared_too():
+    study = MadeUpStudy(TWO_ARMS, cases=2, evaluators=())
+    study.fail("arm", "case-01")
+    for arm, case in [("base", "case-01"), ("base", "case-02"), ("arm", "case-02")]:
+        study.add(arm, case, 0.5, evaluators=[GRADER])
+    findings = study.findings()
+    assert findings.evaluators == ["puzzle"]
+    assert findings.comparisons[0].difference.mean == -0.25
+
+
 def test_rounds_choosing_and_credit():
     study = MadeUpStudy({"arm": {}}, cases=2)
     study.add(

@@ -63,4 +63,5 @@ def test_identical_arms_are_seldom_called_different_and_different_ones_usually_a
 def test_planted_biases_are_found_and_a_better_model_is_not_one():
     assert bias_rates(Voters(first=0.3), 100, trials=10)[0] == 1
     assert bias_rates(Voters(own=0.3), 100, trials=10)[1] == 1
-    assert max(bias_rates(Voters(lead=2), 30, trials=60)) <= 0.1
+    assert max(bias_rates(Voters(lead=2), 30, trials=40)) <= 0.1
+    assert bias_rates(Voters(lead=2, sharp=True), 100, trials=10)[1] <= 0.1

@@ -12,32 +12,39 @@ from slow_thinker.models.run import RunRecord
 
 
 class BiasCount:
-    """Each vote's observed and expected share, in groups that are independent of each other."""
+    """Each vote's shares, in groups that are independent of each other."""
 
     def __init__(self) -> None:
-        # Voter's model (None: all) -> group -> (observed, expected) for each vote.
-        self._votes: dict[str | None, dict[str, list[tuple[float, float]]]] = defaultdict(
+        # Voter's model (None: all) -> group -> (observed, expected, by chance) for each vote.
+        self._votes: dict[str | None, dict[str, list[tuple[float, float, float]]]] = defaultdict(
             lambda: defaultdict(list)
         )
 
-    def add(self, group: str, model: str, observed: float, expected: float) -> None:
+    def add(self, group: str, model: str, observed: float, expected: float, chance: float) -> None:
         for voters in (None, model):
-            self._votes[voters][group].append((observed, expected))
+            self._votes[voters][group].append((observed, expected, chance))
 
     def biases(self) -> list[Bias]:
         models = sorted(model for model in self._votes if model is not None)
-        rows: list[str | None] = [None, *models] if len(models) > 1 else [*models]
-        return [self._bias(model, ALPHA / len(rows)) for model in rows]
+        if len(models) < 2:
+            return [self._bias(model, ALPHA) for model in models]
+        together, *each = (self._bias(model, ALPHA / (len(models) + 1)) for model in (None, *models))
+        return [together.model_copy(update={"ambiguous": any(bias.ambiguous for bias in each)}), *each]
 
     def _bias(self, model: str | None, alpha: float) -> Bias:
+        """Where others find a model's plans better or worse than the rest, a keener judge would stray
+        further from chance than they do, and a duller one less far. Neither would cross to its other side.
+        """
         groups = self._votes[model].values()
-        observed, expected = np.array([np.mean(votes, axis=0) for votes in groups]).T
+        observed, expected, chance = np.array([np.mean(votes, axis=0) for votes in groups]).T
+        merit = inference.mean_difference(expected, chance)
         return Bias(
             model=model,
             votes=sum(map(len, groups)),
             observed=float(observed.mean()),
             expected=float(expected.mean()),
             excess=inference.mean_difference(observed, expected, alpha),
+            ambiguous=merit.excludes_zero and merit.mean * float((observed - chance).mean()) >= 0,
         )
 
 
@@ -46,7 +53,8 @@ def count_places(count: BiasCount, run: RunRecord) -> None:
     for vote in run.votes:
         if len(vote.shown) > 1:
             model = run.config.llm_for(vote.slot).model
-            count.add(str(run.seed), model, _share(vote, {vote.shown[0]}), 1 / len(vote.shown))
+            chance = 1 / len(vote.shown)
+            count.add(str(run.seed), model, _share(vote, {vote.shown[0]}), chance, chance)
 
 
 def count_own_plans(count: BiasCount, case: str, run: RunRecord) -> None:
@@ -57,7 +65,8 @@ def count_own_plans(count: BiasCount, case: str, run: RunRecord) -> None:
         own = {each for each in shown if authors.get(each) == model}
         others = [other for other, other_model, seen in ballots if other_model != model and seen == shown]
         if own and own != shown and others:
-            count.add(case, model, _share(vote, own), fmean(_share(other, own) for other in others))
+            expected = fmean(_share(other, own) for other in others)
+            count.add(case, model, _share(vote, own), expected, len(own) / len(shown))
 
 
 def _share(vote: Vote, plans: set[str]) -> float:

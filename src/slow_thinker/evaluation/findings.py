@@ -1,6 +1,6 @@
 """From a study's runs to its findings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from statistics import fmean
 
 from slow_thinker.evaluation.arms import ArmRuns, arm_findings, scores_of, total_usage, with_frontier
@@ -18,8 +18,8 @@ def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindin
     """Reads each run once and keeps only its figures. The calls' prompts and replies aren't needed."""
     design = study.design
     graders = _graders(design)
-    evaluators = list(dict.fromkeys(name for ids in graders.values() for name in ids))
-    main = evaluators[0] if evaluators else None
+    evaluators = dict.fromkeys(name for ids in graders.values() for name in ids)
+    main = next(iter(evaluators), None)
     table: dict[str, dict[str, dict[int, RunFigures]]] = {arm: {} for arm in design.arms}
     places, own_plans = BiasCount(), BiasCount()
     paid, assessment = Usage(), Usage()
@@ -29,6 +29,10 @@ def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindin
         if run.cell is None or run.cell.study_id != study.id:
             raise ValueError(f"Run {run.id} is not part of study {study.id}.")
         case, arm = run.cell.case, run.cell.arm
+        for score in run.scores:  # An evaluator may have been added after the study ran.
+            graders[case].setdefault(score.evaluator, score.evaluator_id)
+            evaluators.setdefault(score.evaluator)
+            main = main or score.evaluator
         table[arm].setdefault(case, {})[run.cell.repeat] = figures_of(run, graders[case], main)
         originals = [call for call in run.calls if call.shared_from is None]
         shared_calls += len(run.calls) - len(originals)
@@ -39,6 +43,10 @@ def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindin
         else:
             count_places(places, run)
             count_own_plans(own_plans, case, run)
+    for by_case in table.values():
+        for case, repeats in by_case.items():
+            for failed in (each for each in repeats.values() if each.ending == "failed"):
+                failed.scores.update(dict.fromkeys(graders[case], 0.0))
     scores = {name: {arm: scores_of(table[arm], name) for arm in design.arms} for name in evaluators}
     arms = [arm_findings(arm, design, table[arm], scores) for arm in design.arms]
     return StudyFindings(
@@ -49,7 +57,7 @@ def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindin
         budget_usd=study.budget_usd,
         baseline=design.baseline,
         repeats=design.repeats,
-        evaluators=evaluators,
+        evaluators=list(evaluators),
         arms=with_frontier(arms, main) if main else arms,
         comparisons=[each for name in evaluators for each in compare(name, scores[name], design.baseline)],
         position_bias=places.biases(),
@@ -65,13 +73,13 @@ def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindin
     )
 
 
-def _graders(design: StudyDesign) -> dict[str, Mapping[str, str]]:
+def _graders(design: StudyDesign) -> dict[str, dict[str, str]]:
     """For each case, each evaluator's name and id. Where arms differ, the baseline's settings stand."""
     ids = {
         key: {evaluator.name: evaluator_id(evaluator) for evaluator in config.evaluators}
         for key, config in design.configs.items()
     }
-    graders: dict[str, Mapping[str, str]] = {}
+    graders: dict[str, dict[str, str]] = {}
     for case in design.cases:
         chosen: dict[str, str] = {}
         for arm in (design.baseline, *design.arms):

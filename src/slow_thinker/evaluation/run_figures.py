@@ -40,22 +40,17 @@ def figures_of(run: RunRecord, evaluator_ids: Mapping[str, str], main: str | Non
         if score.value is not None and evaluator_ids.get(score.evaluator) == score.evaluator_id:
             known[score.evaluator][score.proposal_id] = score.value
     main_scores = known[main] if main else {}
-    plan, ending = run.plan, _ending(run)
+    plan = run.plan
     candidates = _candidates(run) if plan else []
     rounds = [ended.proposal_ids for ended in run.rounds] if plan else []
     authors = {proposal.id: run.config.llm_for(proposal.slot).model for proposal in run.proposals}
     voted = plan if plan and plan.decided_by in ("votes", "tie_break") and len(candidates) > 1 else None
-    if plan:
-        scores = {
-            name: values[plan.proposal_id] for name, values in known.items() if plan.proposal_id in values
-        }
-    else:
-        scores = dict.fromkeys(evaluator_ids, 0.0) if ending == "failed" else {}
+    selected = plan.proposal_id if plan else None
     usage = run.usage
     return RunFigures(
         id=run.id,
         has_report=run.report is not None,
-        ending=ending,
+        ending=_ending(run),
         tie_break=plan is not None and plan.decided_by == "tie_break",
         usage=usage,
         amounts={
@@ -64,7 +59,7 @@ def figures_of(run: RunRecord, evaluator_ids: Mapping[str, str], main: str | Non
             "time": critical_path_s(run),
         },
         incomplete={measure for call in run.calls for measure in _unknown(call)},
-        scores=scores,
+        scores={name: values[selected] for name, values in known.items() if selected in values},
         round_scores=[[main_scores[each] for each in ids] for ids in rounds]
         if all(each in main_scores for ids in rounds for each in ids)
         else [],
