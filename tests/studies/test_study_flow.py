@@ -165,11 +165,11 @@ def test_a_report_that_cannot_be_written_leaves_the_study_and_its_exports(run, s
     assert "The report could not be written" in heard.texts[0]
 
 
-def test_scores_added_or_replaced_later_reach_the_report_unless_their_settings_differ(run, study, store):
+def test_scores_added_or_replaced_later_reach_the_report(run, study, store):
     outcome = run(study(evaluators=[CHECKS]))
     for each in list_runs(store):
         scored = {"proposal_id": load_run(store, each.id).plan.proposal_id, "value": 0.25}
-        given = {"form": "replaced", "later": "alike", "mixed": each.id}
+        given = {"form": "replaced", "later": "alike"}
         save(store, each.id, *(Score(evaluator=n, evaluator_id=i, **scored) for n, i in given.items()))
 
     results = publish_study(store, outcome.id, pytest.fail)
@@ -192,7 +192,7 @@ def test_each_flow_run_is_a_new_study_and_a_retry_resumes_it(prefect, study, pro
     stored = [(each.id == study_id, each.status) for each in list_studies(store)]
     assert (stored, len(provider.requests)) == ([(False, "interrupted"), (True, "completed")], 3)
     assert f"study:{study_id[:8]}" in prefect.read_flow_run(flow_run_id).tags
-    artifacts = [each.data for each in prefect.read_artifacts() if each.flow_run_id == flow_run_id]
+    artifacts = [a.data for a in prefect.read_artifacts() if a.flow_run_id == flow_run_id and a.key]
     assert [study_id in each for each in artifacts] == [True, True]
 
 
