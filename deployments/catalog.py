@@ -6,12 +6,14 @@ from typing import Any
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
-from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import ConcurrencyLimitStrategy, ConcurrencyOptions
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectAlreadyExists
+from prefect.server.database import PrefectDBInterface
+from prefect.server.schemas.states import StateType
 from prefect.utilities.callables import parameter_schema
 from prefect.workers.process import ProcessWorker
+from sqlalchemy import delete, select
 
 from slow_thinker.deployments import entrypoints
 from slow_thinker.deployments.schedule import StudySchedule
@@ -30,7 +32,6 @@ def deploy(schedule: StudySchedule) -> None:
         for flow in (entrypoints.collaborate, entrypoints.analyze, entrypoints.study, entrypoints.shard):
             _create(client, flow, "default")
         cron = CronSchedule(cron=schedule.cron, timezone=schedule.timezone)
-        _drop_missed_firings(client)
         _create(
             client,
             entrypoints.study,
@@ -57,9 +58,15 @@ def _create(client: SyncPrefectClient, flow: Flow[..., Any], name: str, **settin
     )
 
 
-def _drop_missed_firings(client: SyncPrefectClient) -> None:
-    """Prefect plans firings ahead, and would start those that fell due while nothing was served."""
-    waiting = FlowRunFilter.model_validate({"state": {"type": {"any_": ["SCHEDULED"]}}})
-    while firings := [run for run in client.read_flow_runs(flow_run_filter=waiting) if run.auto_scheduled]:
-        for firing in firings:
-            client.delete_flow_run(firing.id)
+async def drop_old_schedules(db: PrefectDBInterface) -> None:
+    """Prefect plans firings ahead, and would start those that fell due while nothing was served.
+
+    This goes to the database before the server is up, as its scheduler would at once plan more.
+    """
+    ours = select(db.Deployment.id).where(db.Deployment.entrypoint.startswith(entrypoints.__name__))
+    waiting = db.FlowRun.auto_scheduled & (db.FlowRun.state_type == StateType.SCHEDULED)
+    async with db.session_context(begin_transaction=True) as session:
+        await session.execute(
+            delete(db.DeploymentSchedule).where(db.DeploymentSchedule.deployment_id.in_(ours))
+        )
+        await session.execute(delete(db.FlowRun).where(waiting, db.FlowRun.deployment_id.in_(ours)))

@@ -1,4 +1,4 @@
-"""The flows as they are deployed: their parameters refuse keys, and a known error shows no traceback."""
+"""The flows as they are deployed: their parameters refuse keys, and a known error is the state's message."""
 
 import inspect
 from functools import wraps

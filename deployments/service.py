@@ -17,7 +17,7 @@ from filelock import FileLock
 from prefect.server.api.server import create_app
 from prefect.server.database import provide_database_interface
 
-from slow_thinker.deployments.catalog import WORK_POOL, deploy
+from slow_thinker.deployments.catalog import WORK_POOL, deploy, drop_old_schedules
 from slow_thinker.deployments.same_origin import same_origin_only
 from slow_thinker.deployments.schedule import StudySchedule
 from slow_thinker.orchestration.environment import prefect_home
@@ -26,8 +26,10 @@ _STOP_WAIT_S = 8
 
 
 async def serve(listening: socket.socket, schedule: StudySchedule) -> None:
+    db = provide_database_interface()
     with FileLock(prefect_home() / "migration.lock"):
-        await provide_database_interface().create_db()
+        await db.create_db()
+    await drop_old_schedules(db)
     app = same_origin_only(create_app(final=True))
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
     serving = asyncio.create_task(server.serve(sockets=[listening]))

@@ -21,7 +21,7 @@ from slow_thinker.models.home import run_report_path
 from slow_thinker.models.study import StudyRecord
 from slow_thinker.orchestration.shared_limits import server_is_shared
 from slow_thinker.store.budget import StudyBudgetReached
-from slow_thinker.store.database import URL_VARIABLE
+from slow_thinker.store.database import URL_VARIABLE, StoreBusy
 from slow_thinker.store.leases import live_ids
 from slow_thinker.store.records import list_runs
 from slow_thinker.tasks.publishing import publish_run
@@ -31,6 +31,7 @@ DEPLOYMENT = "shard/default"
 OVER_BUDGET = "OverBudget"
 _MOST_STARTS = 5
 _POLL_S = 1
+_WAITS_FOR_THE_STORE = 60
 _START_WAIT_S = 180  # From a worker's taking a shard until its process must have taken the lease.
 _END_WAIT_S = 6  # From the end of its lease until it must have told Prefect how it ended.
 
@@ -48,8 +49,7 @@ def dispatch(workspace: Workspace, study: StudyRecord, shards: int, max_concurre
         try:
             _adopt(client, deployment, study, parts)
             while running := [part for part in parts if not part.end]:
-                with workspace.store.reading() as db:
-                    alive = live_ids(db)
+                alive = _live_leases(workspace)
                 over_budget = any(part.end and part.end.name == OVER_BUDGET for part in parts)
                 for part in running:
                     if news := part.follow(alive, over_budget=over_budget):
@@ -62,6 +62,16 @@ def dispatch(workspace: Workspace, study: StudyRecord, shards: int, max_concurre
             raise
     _write_reports_here(workspace, study)
     _raise_for([part for part in parts if part.end and not part.end.is_completed()])
+
+
+def _live_leases(workspace: Workspace) -> set[str]:
+    """Giving up would cancel the shards' calls in flight, so this sits out a restart of the database."""
+    for _ in range(_WAITS_FOR_THE_STORE):
+        with suppress(StoreBusy), workspace.store.reading() as db:
+            return live_ids(db)
+        workspace.pause(_POLL_S)
+    with workspace.store.reading() as db:
+        return live_ids(db)
 
 
 def shard_deployment(workspace: Workspace) -> DeploymentResponse:
@@ -121,6 +131,7 @@ class _Part:
         self._study = study
         self._lease = shard_lease(study.id, number, shards)
         self._starts = 0
+        self._has_lease = False
         self._dead_at = time.monotonic() + _START_WAIT_S
 
     def follow(self, alive: set[str], *, over_budget: bool) -> str | None:
@@ -143,6 +154,9 @@ class _Part:
             self.end = state
             return f"failed: {state.message}" if state.name == "Failed" else None
         elif self._lease in alive:
+            self._has_lease = True
+        elif self._has_lease:
+            self._has_lease = False
             self._dead_at = time.monotonic() + _END_WAIT_S
         elif time.monotonic() > self._dead_at:
             # Prefect doesn't notice that a worker has died, and would show this as running for ever.
@@ -170,6 +184,7 @@ class _Part:
         assert isinstance(started, FlowRun)
         self.flow_run_id = started.id
         self._starts += 1
+        self._has_lease = False
         self._dead_at = time.monotonic() + _START_WAIT_S
 
     def _lost(self, state: State[None]) -> str:

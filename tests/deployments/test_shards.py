@@ -3,10 +3,12 @@
 import asyncio
 import json
 import signal
+import socket
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from slow_thinker.flows.shards import shard_deployment
 from slow_thinker.models.errors import InputError
@@ -123,3 +125,15 @@ def test_shards_need_a_shared_server():
 def test_shards_need_their_deployment(prefect):
     with Workspace() as workspace, pytest.raises(InputError, match="prefect deploy --all"):
         shard_deployment(workspace)
+
+
+def test_workers_of_another_host_cannot_share_sqlite(monkeypatch):
+    with socket.create_server(("127.0.0.2", 0)) as elsewhere:
+        url = f"http://127.0.0.2:{elsewhere.getsockname()[1]}/api"
+        monkeypatch.setenv("PREFECT_API_URL", url)
+        with (
+            temporary_settings({PREFECT_API_URL: url}),
+            Workspace() as workspace,
+            pytest.raises(InputError, match="same PostgreSQL database"),
+        ):
+            shard_deployment(workspace)
