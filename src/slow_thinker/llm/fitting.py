@@ -94,11 +94,19 @@ def arguments(request: Request) -> dict[str, Any]:
         given["extra_body"] = {"truncate": False}  # Asks for an error, not a silently shortened prompt.
     if request.output_mode == "json":
         given["response_format"] = {"type": "json_object"}
-    if request.output_mode == "schema":
+    if request.output_mode == "schema" and request.llm.is_embedded:
+        given["extra_body"] = {"grammar": _one_line_grammar(question.json_schema)}
+    elif request.output_mode == "schema":
         schema = json.loads(json.dumps(question.json_schema))  # LiteLLM edits schemas in place.
         named = {"name": question.schema_name, "schema": schema, "strict": _can_be_strict(schema)}
         given["response_format"] = {"type": "json_schema", "json_schema": named}
     return given
+
+
+def _one_line_grammar(schema: dict[str, Any]) -> str:
+    """As a response format, the schema would let the model indent its JSON, and every token takes time."""
+    layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+    return "%llguidance {}\nstart: %json " + json.dumps(schema | {"x-guidance": layout})
 
 
 def _settings(llm: LlmConfig, budgeted: bool) -> dict[str, JsonValue]:

@@ -132,7 +132,7 @@ def _format_kind(fields: dict[str, Any]) -> str:
     names = {name.replace("_", "").lower() for name in fields}
     if asked == "json" or (isinstance(asked, dict) and asked.get("type") == "json_object"):
         return "json_object"
-    if asked or names & {"responseschema", "responsejsonschema"} or "outputConfig" in fields:
+    if asked or names & {"grammar", "responseschema", "responsejsonschema"} or "outputConfig" in fields:
         return "json_schema"
     if names & {"tools", "toolconfig"}:
         return "tool"

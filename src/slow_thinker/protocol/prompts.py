@@ -68,9 +68,7 @@ class Prompter:
         references = listing.references if by_reference else {}
         small = config.llm_for(slot).is_small
         text = self._render_plans("refine", listing, by_reference=by_reference, small_model=small)
-        return self._question(
-            "proposal", proposal_schema(list(references), embedded=small), text
-        ), references
+        return self._question("proposal", proposal_schema(list(references), embedded=small), text), references
 
     def ballot(self, slot: int, shown: Sequence[Proposal]) -> Question:
         rule, small = self._config.voting_rule, self._config.llm_for(slot).is_small

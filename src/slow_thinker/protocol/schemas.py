@@ -64,7 +64,10 @@ def proposal_schema(references: Sequence[str], *, embedded: bool) -> Schema:
         for number in range(1, EMBEDDED_MAX_STEPS + 1)
     }
     in_order = [{"$ref": f"#/$defs/{name}"} for name in steps]
-    lengths = [{"type": "array", "prefixItems": in_order[:length]} for length in range(2, len(steps) + 1)]
+    lengths = [
+        {"type": "array", "prefixItems": in_order[:length], "minItems": length, "maxItems": length}
+        for length in range(2, len(steps) + 1)
+    ]
     return object_of(
         reasoning=sentence_up_to(400),
         steps={"anyOf": lengths},
