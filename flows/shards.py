@@ -33,6 +33,7 @@ _MOST_STARTS = 5
 _POLL_S = 1
 _WAITS_FOR_THE_STORE = 60
 _START_WAIT_S = 180  # From a worker's taking a shard until its process must have taken the lease.
+_LEASE_WAIT_S = 20  # The same, from the start of its flow.
 _END_WAIT_S = 6  # From the end of its lease until it must have told Prefect how it ended.
 
 
@@ -162,6 +163,8 @@ class _Part:
             # Prefect doesn't notice that a worker has died, and would show this as running for ever.
             last: State[None] = Cancelled() if state.is_cancelling() else Crashed(message="Its worker died.")
             self._client.set_flow_run_state(self.flow_run_id, last, force=True)
+        elif state.is_running():  # It may have taken the lease and died between two looks.
+            self._dead_at = min(self._dead_at, time.monotonic() + _LEASE_WAIT_S)
         return None
 
     def adopt(self, flow_run: FlowRun) -> None:

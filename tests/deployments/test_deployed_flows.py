@@ -85,7 +85,7 @@ def test_a_run_and_then_its_analysis(cluster, folder, provider, store):
     assert set(folder.iterdir()) == before
     assert f"/runs/flow-run/{flow_run['id']}" in Path(run.report).read_text()
     artifacts = cluster.post("/artifacts/filter", {"flow_runs": {"id": {"any_": [flow_run["id"]]}}})
-    assert run.id in json.dumps(artifacts)
+    assert any(run.report in each["data"].replace("\\", "") for each in artifacts)
     written = [path for place in (folder, cluster.folder) for path in place.rglob("*") if path.is_file()]
     assert not [path for path in written if CANARY.encode() in path.read_bytes()]
 
