@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Annotated
 from uuid import uuid4
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -23,6 +23,15 @@ class Settings(BaseModel):
         hide_input_in_errors=True,
         defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_boolean_is_no_number(cls, given: object) -> object:
+        for name, value in given.items() if isinstance(given, dict) else ():
+            field = cls.model_fields.get(name) if isinstance(value, bool) else None
+            if field and field.annotation in (int, float, int | None, float | None):
+                raise ValueError(f"{name} should be a number, not true or false")
+        return given
 
 
 class Record(BaseModel):
@@ -41,17 +50,9 @@ def tidy(text: str) -> str:
     return "\n".join(line.rstrip() for line in storable(text).splitlines()).strip()
 
 
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("should be a number, not true or false")
-    return value
-
-
 Text = Annotated[
     str, BeforeValidator(lambda v: storable(v) if isinstance(v, str) else v), AfterValidator(tidy)
 ]
-Integer = Annotated[int, BeforeValidator(_not_boolean)]
-Number = Annotated[float, BeforeValidator(_not_boolean)]
 
 
 def content_hash(content: object) -> str:

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from slow_thinker.models.base import Integer, Number, Settings, Text, content_hash
+from slow_thinker.models.base import Settings, Text, content_hash
 from slow_thinker.models.evaluators import AnalystConfig, Evaluator
 from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
 
@@ -37,17 +37,17 @@ class Config(Settings):
         default_factory=lambda: [LlmConfig(model=DEFAULT_MODEL)] * 3, min_length=1, max_length=MAX_SLOTS
     )
     """The panel. Slots are filled from it in order, cycling. Default: the embedded model, three times."""
-    num_proposers: Integer = Field(default=3, ge=1, le=MAX_SLOTS)
+    num_proposers: int = Field(default=3, ge=1, le=MAX_SLOTS)
     """Proposer slots. Default: the length of `llm_configs`."""
-    num_voters: Integer = Field(default=3, ge=0, le=MAX_SLOTS)
+    num_voters: int = Field(default=3, ge=0, le=MAX_SLOTS)
     """Voter slots; 0 only with one proposer. Default: the length of `llm_configs`."""
-    refinement_rounds: Integer = Field(default=1, ge=0, le=MAX_ROUNDS)
+    refinement_rounds: int = Field(default=1, ge=0, le=MAX_ROUNDS)
     """Rounds after the first drafts."""
     protocol: Literal["classic", "lean"] = "classic"
     """`lean` is a preset of the settings marked "Lean"; each can also be set by itself."""
     ballot_order: Literal["balanced", "fixed"] = "balanced"
     """`balanced` shuffles once and rotates per reader; `fixed` is slot order."""
-    repair_attempts: Integer = Field(default=0, ge=0, le=5)
+    repair_attempts: int = Field(default=0, ge=0, le=5)
     """How often to ask again after an invalid answer, quoting the error."""
     prompts: dict[TemplateName, Text] = {}
     """Jinja templates that replace the built-in ones: a file's path, or the text itself."""
@@ -56,7 +56,7 @@ class Config(Settings):
     """`borda` and `condorcet` ask for ranked ballots, `approval` for every acceptable plan."""
     self_vote: bool = True
     """If false, a voter's ballot leaves out the plan of the proposer with its slot number."""
-    quorum: Integer | None = Field(default=None, ge=1)
+    quorum: int | None = Field(default=None, ge=1)
     """With fewer valid votes than this the run fails, and can be resumed."""
     first_drafts_on_ballot: bool = False
     """Put round 0's proposals on the ballot beside the final ones."""
@@ -65,11 +65,11 @@ class Config(Settings):
     """Lean: a refiner names the steps that it keeps instead of writing them out. Implies `distinct_steps`."""
     distinct_steps: bool = False
     """Lean: a prompt lists each distinct step once."""
-    peers: Integer | None = Field(default=None, ge=0)
+    peers: int | None = Field(default=None, ge=0)
     """Lean (2): how many plans besides its own a refiner reads. Default: all."""
-    peer_detail_chars: Integer | None = Field(default=None, ge=0)
+    peer_detail_chars: int | None = Field(default=None, ge=0)
     """Lean (120): with `refine_by_reference`, how much of a peer's step description a refiner reads."""
-    straggler_grace: Number | None = Field(default=None, ge=0)
+    straggler_grace: float | None = Field(default=None, ge=0)
     """Lean (0.1): a round waits for its last call this share of its time so far, then goes on."""
     stop_when_stable: bool = False
     """Lean: stop refining once a round brings no new plan."""
@@ -86,9 +86,9 @@ class Config(Settings):
     """The name of an evaluator that takes part: refiners read its findings, and it screens the ballot."""
     analyst: AnalystConfig | None = None
     """If set, even to `{}`, every completed run is analysed."""
-    budget_usd: Number | None = Field(default=None, ge=0)
+    budget_usd: float | None = Field(default=None, ge=0)
     """A hard cap on the run's cost."""
-    seed: Integer | None = Field(default=None, ge=0, lt=2**31)
+    seed: int | None = Field(default=None, ge=0, lt=2**31)
     """Sets the order in which plans are shown. Default: drawn for each run, and recorded."""
     generate_report: bool = True
     """Write the run's report and the library page."""

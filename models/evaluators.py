@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from slow_thinker.models.base import Integer, Number, Settings, Text
+from slow_thinker.models.base import Settings, Text
 from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
 
 DEFAULT_RUBRIC = {
@@ -29,9 +29,9 @@ class ChecksEvaluator(_Evaluator):
     """Phrases that some step must contain."""
     must_not_contain: list[Text] = []
     """Phrases that no step may contain."""
-    min_steps: Integer | None = Field(default=None, ge=1)
+    min_steps: int | None = Field(default=None, ge=1)
     """The fewest steps."""
-    max_steps: Integer | None = Field(default=None, ge=1)
+    max_steps: int | None = Field(default=None, ge=1)
     """The most steps."""
     order: list[tuple[Text, Text]] = []
     """Pairs of phrases: the step with the first must come before the step with the second."""
@@ -49,7 +49,7 @@ class PythonEvaluator(_Evaluator):
     type: Literal["python"]
     function: str = Field(pattern=r"^.+:\w+$")
     """`file.py:name`, relative to the file that names it, or `module:name`."""
-    timeout_s: Number = Field(default=60, gt=0)
+    timeout_s: float = Field(default=60, gt=0)
     """The deadline for one proposal."""
 
 
@@ -61,7 +61,7 @@ class CommandEvaluator(_Evaluator):
     """The program and its arguments. No shell reads them."""
     folder: str = "."
     """Where it runs, relative to the file that names it."""
-    timeout_s: Number = Field(default=60, gt=0)
+    timeout_s: float = Field(default=60, gt=0)
     """The deadline for one proposal."""
 
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from slow_thinker.models.base import Integer, Number, Settings
+from slow_thinker.models.base import Settings
 
 EMBEDDED_PREFIX = "local/"
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -14,13 +14,13 @@ DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 class Price(Settings):
     """US dollars per million tokens."""
 
-    input_per_mtok: Number = Field(ge=0)
+    input_per_mtok: float = Field(ge=0)
     """The price of input."""
-    output_per_mtok: Number = Field(ge=0)
+    output_per_mtok: float = Field(ge=0)
     """The price of output, reasoning included."""
-    cached_input_per_mtok: Number | None = Field(default=None, ge=0)
+    cached_input_per_mtok: float | None = Field(default=None, ge=0)
     """The price of input read from the provider's cache. Default: that of other input."""
-    cache_write_per_mtok: Number | None = Field(default=None, ge=0)
+    cache_write_per_mtok: float | None = Field(default=None, ge=0)
     """The price of input written to the provider's cache. Default: 1.25 times that of other input."""
 
 
@@ -35,25 +35,25 @@ class LlmConfig(Settings):
     """The name of the environment variable that holds the key. Default: the provider's usual one."""
     api_key_block: str | None = Field(default=None, pattern=r"^[a-z0-9-]+$")
     """The name of a Prefect Secret block that holds the key, in place of `api_key_env`."""
-    temperature: Number | None = Field(default=None, ge=0, le=2)
+    temperature: float | None = Field(default=None, ge=0, le=2)
     """Sampling temperature. Default: the provider's."""
-    top_p: Number | None = Field(default=None, gt=0, le=1)
+    top_p: float | None = Field(default=None, gt=0, le=1)
     """Nucleus sampling. Default: the provider's."""
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     """How long a reasoning model thinks."""
-    max_tokens: Integer | None = Field(default=None, ge=1)
+    max_tokens: int | None = Field(default=None, ge=1)
     """The longest reply, reasoning included. Default: the provider's, or at most 16,384 under a budget."""
-    context_tokens: Integer | None = Field(default=None, ge=256)
+    context_tokens: int | None = Field(default=None, ge=256)
     """The context size to ask of Ollama or the embedded runtime."""
     small_model: bool | None = None
     """Use short instructions and allow at most 6 one-sentence steps. Default: true for `local/` models."""
-    timeout_s: Number = Field(default=300, gt=0)
+    timeout_s: float = Field(default=300, gt=0)
     """The deadline for one whole attempt."""
     price: Price | None = None
     """Default: the price in LiteLLM's bundled list, or unknown."""
-    max_concurrency: Integer | None = Field(default=None, ge=1)
+    max_concurrency: int | None = Field(default=None, ge=1)
     """The most calls to this model in flight at once, over all runs of a study."""
-    requests_per_minute: Number | None = Field(default=None, gt=0)
+    requests_per_minute: float | None = Field(default=None, gt=0)
     """The most calls to this model started in a minute, over all runs of a study."""
 
     @field_validator("api_key_env")

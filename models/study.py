@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 
 from pydantic import Field, JsonValue
 
-from slow_thinker.models.base import Integer, Number, Record, Settings, content_hash
+from slow_thinker.models.base import Record, Settings, content_hash
 from slow_thinker.models.call import Usage
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
@@ -42,15 +42,15 @@ class Study(Settings):
     """The arm that the others are compared with. Default: the first."""
     evaluators: list[dict[str, JsonValue]] = []
     """Evaluators for every arm, added to those of the base. The first is the study's main score."""
-    repeats: Integer = Field(default=1, ge=1, le=1000)
+    repeats: int = Field(default=1, ge=1, le=1000)
     """Runs of each case in each arm."""
     share_first_drafts: bool = False
     """Within a case and repeat, arms that would ask for the same first draft pay for it once."""
-    max_concurrent_runs: Integer = Field(default=8, ge=1, le=200)
+    max_concurrent_runs: int = Field(default=8, ge=1, le=200)
     """Runs in flight at once, in each shard."""
-    shards: Integer = Field(default=1, ge=1, le=1000)
+    shards: int = Field(default=1, ge=1, le=1000)
     """Above 1, the study is split into this many deployment runs for the workers of a work pool."""
-    budget_usd: Number | None = Field(default=None, ge=0)
+    budget_usd: float | None = Field(default=None, ge=0)
     """A hard cap on the whole study's cost."""
 
 

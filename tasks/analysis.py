@@ -168,9 +168,7 @@ def _comments(analyst: Analyst) -> Iterator[Inquiry[list[Comment]]]:
     for number, (slot, assessor) in zip(numbers, cycle(analyst.panel.items())):
         plans = [each for each in analyst.stored.proposals if each.round == number]
         shuffled = ballots.shuffled(plans, analyst.stored.seed, f"comment {number}")
-        for part, shown in enumerate(
-            assessor.batches(shuffled, 1 if assessor.llm.is_embedded else BATCH_PLANS)
-        ):
+        for part, shown in enumerate(assessor.batches(shuffled, 1 if assessor.llm.is_small else BATCH_PLANS)):
             yield _inquiry("comment", number, slot, part, assessor, shown, Assessor.comments, read_comments)
 
 

@@ -7,7 +7,6 @@ from typing import Any, ParamSpec, TypeVar, cast
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
-from prefect.tasks import TaskRunNameValueOrCallable
 from prefect.utilities.annotations import quote
 
 from slow_thinker.orchestration.history import note_task_run
@@ -45,7 +44,7 @@ def opaque(value: R) -> R:
 
 
 def stage(
-    policy: RetryPolicy, run_name: TaskRunNameValueOrCallable
+    policy: RetryPolicy, run_name: str | Callable[[dict[str, Any]], str]
 ) -> Callable[[Callable[P, R]], Task[P, R]]:
     """Make a function a Prefect task. Its result is neither cached nor persisted: the store is the record."""
 
@@ -57,7 +56,7 @@ def stage(
 
         return Task(
             noted,
-            task_run_name=run_name,
+            task_run_name=cast(Any, run_name),
             retries=len(policy.delays_s),
             retry_delay_seconds=policy.delays_s or None,
             retry_condition_fn=policy.applies,

@@ -11,6 +11,8 @@ from slow_thinker.tasks.session import Session
 
 def report(run: Session, *, alone: bool) -> None:
     """A report that fails doesn't fail the run. A study writes its own artifacts, and the library once."""
+    if not alone and run.workspace.gateway.cancelled.is_set():
+        return  # Dozens of reports would hold Ctrl-C up, and resuming writes them.
     try:
         write_reports(run, alone)
     except Exception as error:

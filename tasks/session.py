@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from prefect.futures import PrefectConcurrentFuture, PrefectFuture
 
 from slow_thinker.models.assessment import Score
-from slow_thinker.models.errors import BudgetReached, Interrupted, SlowThinkerError
+from slow_thinker.models.errors import BudgetReached, Interrupted, RunFailed, SlowThinkerError
 from slow_thinker.models.run import RunRecord, Status
 from slow_thinker.protocol import labels
 from slow_thinker.protocol.prompts import Prompter
@@ -89,7 +89,9 @@ class Session:
         if isinstance(error, BudgetReached | Interrupted):
             self.end("interrupted", str(error), by_budget=isinstance(error, BudgetReached))
         elif isinstance(error, SlowThinkerError):
-            self.end("failed", str(error))
+            # A study scores a failed run as 0 and leaves it, which a full disk or a lost server doesn't deserve.
+            is_final = isinstance(error, RunFailed) or self.stored.cell is None
+            self.end("failed" if is_final else "interrupted", str(error))
         elif isinstance(error, Exception):
             self.end("failed", f"Unexpected {type(error).__name__}: {error}"[:2000])
         else:

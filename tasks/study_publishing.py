@@ -14,9 +14,8 @@ from slow_thinker.reports.rows import Row, as_csv, as_json_lines, run_rows
 from slow_thinker.reports.study_page import write_study_report
 from slow_thinker.store.database import Store
 from slow_thinker.store.records import load_run
-from slow_thinker.store.studies import load_study, run_statuses, study_progress
+from slow_thinker.store.studies import load_study, run_statuses, score_settings, study_progress
 from slow_thinker.tasks.publishing import publish_library
-from slow_thinker.tasks.study_scores import with_later_scores
 
 
 def study_runs(store: Store, study: StudyRecord) -> Iterator[RunRecord]:
@@ -32,7 +31,7 @@ def study_rows(store: Store, study: StudyRecord) -> list[Row]:
 def findings_of(store: Store, study: StudyRecord) -> StudyFindings:
     from slow_thinker.evaluation.findings import study_findings  # SciPy is slow to import.
 
-    return study_findings(*with_later_scores(store, study, study_runs(store, study)))
+    return study_findings(study, study_runs(store, study), score_settings(store, study.id))
 
 
 def publish_study(store: Store, study_id: str, notice: Callable[[str], None]) -> StudyResults:

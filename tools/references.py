@@ -58,11 +58,19 @@ def settings() -> str:
 
 def _table(title: str, model: type[BaseModel]) -> str:
     schema = model.model_json_schema()
-    rows = [f"## {title}", "", schema["description"], "", "| Key | Value | Default | Meaning |", "|---|---|---|---|"]
+    rows = [
+        f"## {title}",
+        "",
+        schema["description"],
+        "",
+        "| Key | Value | Default | Meaning |",
+        "|---|---|---|---|",
+    ]
     for key, field in schema["properties"].items():
         meaning, given = field.get("description", ""), field.get("default")
-        default = "" if "Default:" in meaning or given in (None, [], {}) and given != 0 else f"`{json.dumps(given)}`"
-        rows.append(f"| `{key}` | {_value(field)} | {'required' if key in schema.get('required', []) else default} | {meaning} |")
+        default = "" if "Default:" in meaning or given in (None, [], {}) else f"`{json.dumps(given)}`"
+        default = "required" if key in schema.get("required", []) else default
+        rows.append(f"| `{key}` | {_value(field)} | {default} | {meaning} |")
     return "\n".join(rows)
 
 

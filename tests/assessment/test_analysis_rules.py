@@ -98,7 +98,7 @@ def test_a_duplicate_a_gap_or_a_mark_off_the_scale_is_invalid(change):
 @pytest.mark.parametrize("count", range(1, 5))
 def test_every_ranking_that_the_embedded_model_can_write_is_valid(count):
     rubric = ["value for money", "Größe"]
-    schema = ranking_schema(count, rubric, embedded=True)
+    schema = ranking_schema(count, rubric, small=True)
     for order in schema["properties"]["ranking"]["enum"]:
         found = read(instance_of(schema) | {"ranking": order}, "abcd"[:count], rubric)
         assert list(found.scores["a"]) == rubric

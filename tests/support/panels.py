@@ -6,10 +6,20 @@ from collections import Counter
 
 def plan(name, steps=2):
     listed = [
-        {"id": n, "title": f"{name} step {n}", "description": f"Do part {n} of {name}.", "depends_on": [n - 1] * (n > 1)}
+        {
+            "id": n,
+            "title": f"{name} step {n}",
+            "description": f"Do part {n} of {name}.",
+            "depends_on": [n - 1] * (n > 1),
+        }
         for n in range(1, steps + 1)
     ]
-    return {"reasoning": "Private thoughts.", "steps": listed, "success_metrics": ["Done"], "estimated_complexity": "low"}
+    return {
+        "reasoning": "Private thoughts.",
+        "steps": listed,
+        "success_metrics": ["Done"],
+        "estimated_complexity": "low",
+    }
 
 
 def plans_in(seen):

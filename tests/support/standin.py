@@ -137,6 +137,8 @@ class StandIn:
 
 def _read(wire, request, body):
     model, texts, mode, name, schema = WIRES[wire].read(request.path, body)
+    if "grammar" in body:  # As the embedded runtime is asked.
+        schema = json.loads(body["grammar"].partition("%json ")[2])
     schema = schema or _schema_in(texts[-1])
     headers = {key.lower(): value for key, value in request.headers.items()}
     text = "\n\n".join(texts)

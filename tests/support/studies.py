@@ -67,7 +67,10 @@ class MadeUpStudy:
         self.change_last(calls=[call.model_copy(update=fields) for call in self.runs[-1].calls])
 
     def findings(self):
-        return study_findings(self.record, iter(self.runs))
+        stored = {}
+        for score in (score for run in self.runs for score in run.scores):
+            stored.setdefault(score.evaluator, set()).add(score.evaluator_id)
+        return study_findings(self.record, iter(self.runs), stored)
 
 
 def varied_study(cases=12, repeats=2, arm="refine", **options):

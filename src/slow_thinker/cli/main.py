@@ -1,17 +1,26 @@
 """The `slow-thinker` command."""
 
-import pkgutil
 import resource
 import signal
 import sys
 from difflib import get_close_matches
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
-from slow_thinker.cli import commands
+from slow_thinker.cli.commands import (
+    analyze,
+    cases,
+    evaluate,
+    export,
+    report,
+    run,
+    serve,
+    setup,
+    stored,
+    study,
+)
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
 from slow_thinker.orchestration.environment import read_dotenv
 
@@ -22,8 +31,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(import_module(f"{commands.__name__}.{_module.name}").app)
+for _module in (run, stored, report, export, analyze, evaluate, study, cases, setup, serve):
+    app.add_typer(_module.app)
 
 _OPEN_FILES = 10_240
 _OWN_OPTIONS = {"-h", "--help", "--version", "--install-completion", "--show-completion"}

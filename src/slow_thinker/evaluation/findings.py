@@ -1,6 +1,6 @@
 """From a study's runs to its findings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 from slow_thinker.evaluation.arms import ArmRuns, arm_findings, scores_of, total_usage, with_frontier
@@ -14,10 +14,15 @@ from slow_thinker.models.run import RunRecord
 from slow_thinker.models.study import StudyDesign, StudyRecord
 
 
-def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindings:
-    """Reads each run once and keeps only its figures. The calls' prompts and replies aren't needed."""
+def study_findings(
+    study: StudyRecord, runs: Iterable[RunRecord], stored: Mapping[str, set[str]] | None = None
+) -> StudyFindings:
+    """Reads each run once and keeps only its figures. The calls' prompts and replies aren't needed.
+
+    `stored` gives, for each name that the runs have scores under, the ids of the evaluators that gave them.
+    """
     design = study.design
-    graders = _graders(design)
+    graders = _graders(design, stored or {})
     evaluators = dict.fromkeys(name for ids in graders.values() for name in ids)
     main = next(iter(evaluators), None)
     table: dict[str, dict[str, dict[int, RunFigures]]] = {arm: {} for arm in design.arms}
@@ -29,10 +34,6 @@ def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindin
         if run.cell is None or run.cell.study_id != study.id:
             raise ValueError(f"Run {run.id} is not part of study {study.id}.")
         case, arm = run.cell.case, run.cell.arm
-        for score in run.scores:  # An evaluator may have been added after the study ran.
-            graders[case].setdefault(score.evaluator, score.evaluator_id)
-            evaluators.setdefault(score.evaluator)
-            main = main or score.evaluator
         table[arm].setdefault(case, {})[run.cell.repeat] = figures_of(run, graders[case], main)
         originals = [call for call in run.calls if call.shared_from is None]
         shared_calls += len(run.calls) - len(originals)
@@ -73,19 +74,24 @@ def study_findings(study: StudyRecord, runs: Iterable[RunRecord]) -> StudyFindin
     )
 
 
-def _graders(design: StudyDesign) -> dict[str, dict[str, str]]:
-    """For each case, each evaluator's name and id. Where arms differ, the baseline's settings stand."""
+def _graders(design: StudyDesign, stored: Mapping[str, set[str]]) -> dict[str, dict[str, str]]:
+    """For each case, each evaluator's name and id. Where arms differ, the baseline's settings stand.
+
+    One that was added or replaced after the study ran counts if it gave all the scores under its name.
+    """
     ids = {
         key: {evaluator.name: evaluator_id(evaluator) for evaluator in config.evaluators}
         for key, config in design.configs.items()
     }
+    designed = {each for by_name in ids.values() for each in by_name.values()}
+    later = {name: min(given) for name, given in stored.items() if len(given) == 1 and not given & designed}
     graders: dict[str, dict[str, str]] = {}
     for case in design.cases:
         chosen: dict[str, str] = {}
         for arm in (design.baseline, *design.arms):
             for name, settings in ids[case.config_ids[arm]].items():
                 chosen.setdefault(name, settings)
-        graders[case.name] = chosen
+        graders[case.name] = chosen | later
     return graders
 
 

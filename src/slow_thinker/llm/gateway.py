@@ -5,6 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import AbstractContextManager, ExitStack, suppress
+from contextvars import Context
 from typing import Any, Self
 
 import anyio
@@ -95,8 +96,9 @@ class Gateway:
             address = self._address(llm)
             if address["api_base"]:
                 wire.withheld = {key for key in self._secrets().keys if key not in (address["api_key"] or "")}
-            response = self._portal.call(
-                self._complete, arguments(request) | address, wire, _deadline_s(request)
+            # The loop's timers would keep the caller's context alive, and with it a whole run.
+            response = Context().run(
+                self._portal.call, self._complete, arguments(request) | address, wire, _deadline_s(request)
             )
             reply = read_response(request, wire, response)
             self._lane(llm).speed_up()

@@ -26,26 +26,26 @@ def criterion_keys(rubric: Iterable[str]) -> dict[str, str]:
     return {name: f"criterion_{number}" for number, name in enumerate(names, 1)}
 
 
-def ranking_schema(count: int, rubric: Iterable[str], *, embedded: bool) -> Schema:
+def ranking_schema(count: int, rubric: Iterable[str], *, small: bool) -> Schema:
     ranking = list_of(place_among(count))
-    if embedded and count <= MOST_PLANS_IN_AN_ENUM:  # Given a list, a small model names one plan twice.
+    if small and count <= MOST_PLANS_IN_AN_ENUM:  # Given a list, a small model names one plan twice.
         ranking = {"enum": [list(order) for order in permutations(range(1, count + 1))]}
-    elif embedded:
+    elif small:
         ranking |= {"minItems": count, "maxItems": count}
-    answer = object_of(justification=_text(embedded), scores=_for_each(count, _MARKS), ranking=ranking)
+    answer = object_of(justification=_text(small), scores=_for_each(count, _MARKS), ranking=ranking)
     return answer | _marks_defined(rubric)
 
 
-def comments_schema(count: int, *, embedded: bool) -> Schema:
-    return object_of(comments=_for_each(count, _text(embedded)))
+def comments_schema(count: int, *, small: bool) -> Schema:
+    return object_of(comments=_for_each(count, _text(small)))
 
 
-def comparison_schema(*, embedded: bool) -> Schema:
-    return object_of(justification=_text(embedded), better={"type": "integer", "enum": [1, 2, 0]})
+def comparison_schema(*, small: bool) -> Schema:
+    return object_of(justification=_text(small), better={"type": "integer", "enum": [1, 2, 0]})
 
 
-def judgement_schema(count: int, rubric: Iterable[str], *, embedded: bool) -> Schema:
-    answer = object_of(comments=_for_each(count, _text(embedded)), scores=_for_each(count, _MARKS))
+def judgement_schema(count: int, rubric: Iterable[str], *, small: bool) -> Schema:
+    answer = object_of(comments=_for_each(count, _text(small)), scores=_for_each(count, _MARKS))
     return answer | _marks_defined(rubric)
 
 
@@ -97,8 +97,8 @@ def _marks_defined(rubric: Iterable[str]) -> Schema:
     }
 
 
-def _text(embedded: bool) -> Schema:
-    return text_up_to(600) if embedded else TEXT
+def _text(small: bool) -> Schema:
+    return text_up_to(600) if small else TEXT
 
 
 def _plan_keys(count: int) -> list[str]:

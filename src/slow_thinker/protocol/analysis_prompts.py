@@ -49,20 +49,20 @@ class Assessor(Prompter):
             self._room = context_tokens * _PROMPT_SHARE * _CHARS_PER_TOKEN - taken
 
     def ranking(self, shown: Sequence[Proposal]) -> Question:
-        schema = schemas.ranking_schema(len(shown), self._rubric, embedded=self.llm.is_embedded)
+        schema = schemas.ranking_schema(len(shown), self._rubric, small=self.llm.is_small)
         return self._about("rank", self._fitted(shown), len(shown), schema)
 
     def comments(self, shown: Sequence[Proposal]) -> Question:
-        schema = schemas.comments_schema(len(shown), embedded=self.llm.is_embedded)
+        schema = schemas.comments_schema(len(shown), small=self.llm.is_small)
         return self._about("comment", self._fitted(shown), len(shown), schema)
 
     def comparison(self, shown: Sequence[Proposal]) -> Question:
-        schema = schemas.comparison_schema(embedded=self.llm.is_embedded)
+        schema = schemas.comparison_schema(small=self.llm.is_small)
         return self._about("compare", self._fitted(shown), len(shown), schema)
 
     def judgement(self, shown: Sequence[Proposal]) -> Question:
         """Never shortened: a score stands for the whole plan."""
-        schema = schemas.judgement_schema(len(shown), self._rubric, embedded=self.llm.is_embedded)
+        schema = schemas.judgement_schema(len(shown), self._rubric, small=self.llm.is_small)
         return self._about("judge", self._listing(shown), len(shown), schema)
 
     def batches(self, plans: Sequence[Proposal], most: int = BATCH_PLANS) -> list[list[Proposal]]:
@@ -93,7 +93,5 @@ class Assessor(Prompter):
             for criterion, key in schemas.criterion_keys(self._rubric).items()
         }
         template = _templates().get_template(f"{name}.j2")
-        text = template.render(
-            listing=listing, count=count, criteria=criteria, small_model=self.llm.is_embedded
-        )
+        text = template.render(listing=listing, count=count, criteria=criteria, small_model=self.llm.is_small)
         return self._question(name, schema, text.strip())

@@ -54,7 +54,7 @@ class Prompter:
     def draft(self, slot: int) -> Question:
         small = self._config.llm_for(slot).is_small
         text = self._render("propose", small_model=small)
-        return self._question("proposal", proposal_schema([], embedded=small), text)
+        return self._question("proposal", proposal_schema([], small=small), text)
 
     def refinement(
         self, slot: int, shown: Sequence[Proposal], findings: Mapping[str, list[str]]
@@ -68,14 +68,14 @@ class Prompter:
         references = listing.references if by_reference else {}
         small = config.llm_for(slot).is_small
         text = self._render_plans("refine", listing, by_reference=by_reference, small_model=small)
-        return self._question("proposal", proposal_schema(list(references), embedded=small), text), references
+        return self._question("proposal", proposal_schema(list(references), small=small), text), references
 
     def ballot(self, slot: int, shown: Sequence[Proposal]) -> Question:
         rule, small = self._config.voting_rule, self._config.llm_for(slot).is_small
         text = self._render_plans(
             "vote", present(shown, self.mask, findings={}), rule=rule, small_model=small
         )
-        return self._question("vote", vote_schema(rule, len(shown), embedded=small), text)
+        return self._question("vote", vote_schema(rule, len(shown), small=small), text)
 
     def rehearse(self) -> None:
         """Render every template once, so that a broken one is found before anything is spent."""

@@ -7,7 +7,7 @@ from slow_thinker.models.config import VotingRule
 
 Schema = dict[str, Any]
 
-EMBEDDED_MAX_STEPS = 6
+SMALL_MODEL_MAX_STEPS = 6
 TEXT: Schema = {"type": "string"}
 _INTEGER: Schema = {"type": "integer"}
 
@@ -41,10 +41,10 @@ def sentence_up_to(characters: int) -> Schema:
     return {"type": "string", "pattern": rf"^({character}|\.[0-9]){{1,{characters}}}\.$"}
 
 
-def proposal_schema(references: Sequence[str], *, embedded: bool) -> Schema:
+def proposal_schema(references: Sequence[str], *, small: bool) -> Schema:
     """`references` are the labels of steps that may be kept."""
     complexity = {"type": "string", "enum": ["low", "medium", "high"]}
-    if not embedded:
+    if not small:
         step = _step(_INTEGER, TEXT, TEXT, list_of(_INTEGER), TEXT if references else None)
         return object_of(
             reasoning=TEXT,
@@ -61,7 +61,7 @@ def proposal_schema(references: Sequence[str], *, embedded: bool) -> Schema:
             list_of(place_among(number - 1), maxItems=min(number - 1, 3)) if number > 1 else {"const": []},
             {"enum": list(references)} if references else None,
         )
-        for number in range(1, EMBEDDED_MAX_STEPS + 1)
+        for number in range(1, SMALL_MODEL_MAX_STEPS + 1)
     }
     in_order = [{"$ref": f"#/$defs/{name}"} for name in steps]
     lengths = [
@@ -83,11 +83,11 @@ def _step(
     return {"anyOf": [written, object_of(id=number, keep=keep, depends_on=depends_on)]} if keep else written
 
 
-def vote_schema(rule: VotingRule, count: int, *, embedded: bool) -> Schema:
-    justification = sentence_up_to(400) if embedded else TEXT
+def vote_schema(rule: VotingRule, count: int, *, small: bool) -> Schema:
+    justification = sentence_up_to(400) if small else TEXT
     place = place_among(count)
     if rule == "plurality":
         return object_of(justification=justification, choice=place)
     fewest = 1 if rule == "approval" else count
-    places = list_of(place, minItems=fewest, maxItems=count) if embedded else list_of(place)
+    places = list_of(place, minItems=fewest, maxItems=count) if small else list_of(place)
     return object_of(justification=justification, **{"approved" if rule == "approval" else "ranking": places})

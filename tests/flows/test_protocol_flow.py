@@ -28,15 +28,25 @@ def test_a_run_drafts_refines_votes_and_records_it_all(collaborate, provider, pr
     run = collaborate(refinement_rounds=2)
 
     assert (run.status, run.exit_code, warnings(run)) == ("completed", 0, [])
-    assert (winner(run), run.plan.decided_by, run.plan.votes, run.plan.valid_votes) == ("beech2", "votes", 2, 3)
+    assert (winner(run), run.plan.decided_by, run.plan.votes, run.plan.valid_votes) == (
+        "beech2",
+        "votes",
+        2,
+        3,
+    )
     assert [(p.round, p.slot) for p in run.proposals] == [(r, s) for r in range(3) for s in (1, 2, 3)]
     step_ids = [UUID(step.id) for proposal in run.proposals for step in proposal.steps]
     assert len(set(step_ids)) == 18
     assert sorted(call.prompt[0].content + "\n\n" + call.prompt[1].content for call in run.calls) == sorted(
         seen.text for seen in provider.requests
     )
-    assert (run.usage.input_tokens, run.usage.output_tokens) == (provider.input_tokens, provider.output_tokens)
-    assert run.usage.known_cost_usd == pytest.approx((provider.input_tokens + 5 * provider.output_tokens) / 1e6)
+    assert (run.usage.input_tokens, run.usage.output_tokens) == (
+        provider.input_tokens,
+        provider.output_tokens,
+    )
+    assert run.usage.known_cost_usd == pytest.approx(
+        (provider.input_tokens + 5 * provider.output_tokens) / 1e6
+    )
     assert Path(run.report).exists()
 
     def ended_task_runs():
@@ -66,7 +76,9 @@ def test_no_prompt_shows_who_wrote_a_plan(collaborate, provider):
 
     assert run.proposals[1].steps[1].description == boastful["steps"][1]["description"]
     for seen in provider.requests:
-        assert not any(word in seen.text for word in ("P1", "P2", "m1", "m2", "Private thoughts", "Claude", "\n[S9]"))
+        assert not any(
+            word in seen.text for word in ("P1", "P2", "m1", "m2", "Private thoughts", "Claude", "\n[S9]")
+        )
         assert seen.text.count("</proposal>") == seen.text.count("<proposal ")
 
 
@@ -83,8 +95,12 @@ def test_ballots_are_balanced_or_fixed_and_votes_follow_the_order_shown(collabor
 
 def test_running_a_case_again_makes_a_new_run_with_the_same_identities(collaborate):
     first = collaborate({"task": "Move.", "context": "Ten desks."}, refinement_rounds=0)
-    again = collaborate({"context": " Ten desks. \r\n", "task": "Move."}, refinement_rounds=0, generate_report=False)
-    other = collaborate({"task": "Move."}, refinement_rounds=0, prompts={"propose": "Just answer in JSON, please."})
+    again = collaborate(
+        {"context": " Ten desks. \r\n", "task": "Move."}, refinement_rounds=0, generate_report=False
+    )
+    other = collaborate(
+        {"task": "Move."}, refinement_rounds=0, prompts={"propose": "Just answer in JSON, please."}
+    )
 
     assert first.id != again.id
     assert (first.prompt_id, first.config_id) == (again.prompt_id, again.config_id)
@@ -117,7 +133,9 @@ def test_a_round_without_a_valid_proposal_fails_the_run_with_each_cause(collabor
 
 
 def test_a_tie_goes_by_voter_slot_not_by_arrival_and_invalid_votes_do_not_count(collaborate, provider):
-    panel = Panel(votes={"m1": "cedar", "m3": "ash"}, faults={("m2", "vote"): {"justification": "All", "choice": 9}})
+    panel = Panel(
+        votes={"m1": "cedar", "m3": "ash"}, faults={("m2", "vote"): {"justification": "All", "choice": 9}}
+    )
     provider.script = lambda seen: Answer(panel(seen), delay=0.4 if seen.model == "m1" else 0)
     run = collaborate(refinement_rounds=0)
 
@@ -130,7 +148,12 @@ def test_without_a_valid_vote_the_first_finalist_is_a_fallback(collaborate, prov
     provider.script = Panel(faults={"vote": "I abstain.", ("m1", "proposal"): Answer(status=400)})
     run = collaborate(refinement_rounds=0)
 
-    assert (run.status, run.exit_code, run.plan.decided_by, winner(run)) == ("completed", 3, "fallback", "beech0")
+    assert (run.status, run.exit_code, run.plan.decided_by, winner(run)) == (
+        "completed",
+        3,
+        "fallback",
+        "beech0",
+    )
     assert warnings(run)[0].startswith("No voter chose this plan")
 
 
@@ -149,11 +172,17 @@ def test_a_transient_error_gets_three_attempts_a_second_and_then_two_apart(colla
 
 
 def test_a_refused_schema_steps_down_and_is_remembered(collaborate, provider):
-    refusal = Answer(status=400, error="This response_format type is unavailable: json_schema is not supported")
+    refusal = Answer(
+        status=400, error="This response_format type is unavailable: json_schema is not supported"
+    )
     provider.script = lambda seen: refusal if (seen.model, seen.mode) == ("m1", "schema") else None
     run = collaborate(llm_configs=[provider.llm("m1")], refinement_rounds=0)
 
-    assert [(call.outcome, call.output_mode) for call in run.calls] == [("failed", "schema"), ("ok", "json"), ("ok", "json")]
+    assert [(call.outcome, call.output_mode) for call in run.calls] == [
+        ("failed", "schema"),
+        ("ok", "json"),
+        ("ok", "json"),
+    ]
 
 
 def test_a_repair_quotes_the_error_and_stops_at_its_limit(collaborate, provider):
@@ -193,7 +222,9 @@ def test_a_report_that_cannot_be_written_does_not_fail_the_run(collaborate, stor
         ({"prompts": {"task": "{{ task.__class__.__mro__ }} and so on"}}, "prompts.task"),
     ],
 )
-def test_bad_settings_are_found_before_anything_is_stored_or_spent(collaborate, provider, store, settings, named):
+def test_bad_settings_are_found_before_anything_is_stored_or_spent(
+    collaborate, provider, store, settings, named
+):
     with pytest.raises(InputError, match=named):
         collaborate(**settings)
     assert (provider.requests, list_runs(store)) == ([], [])

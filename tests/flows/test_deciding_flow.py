@@ -7,11 +7,19 @@ from slow_thinker.reports.verdict import warnings
 from tests.support.panels import Panel, plan, plans_in
 from tests.support.standin import Answer
 
-NEEDS_CEDAR = {"evaluators": [{"type": "checks", "name": "tree", "must_cover": ["cedar1"]}], "checker": "tree"}
+NEEDS_CEDAR = {
+    "evaluators": [{"type": "checks", "name": "tree", "must_cover": ["cedar1"]}],
+    "checker": "tree",
+}
 
 
 def test_ranked_ballots_elect_the_broadly_liked_plan(collaborate, provider):
-    tastes = {"m1": "ash beech cedar", "m2": "ash beech cedar", "m3": "cedar beech ash", "m4": "beech cedar ash"}
+    tastes = {
+        "m1": "ash beech cedar",
+        "m2": "ash beech cedar",
+        "m3": "cedar beech ash",
+        "m4": "beech cedar ash",
+    }
     tastes["m5"] = "cedar beech ash"
     panel = Panel()
 
@@ -60,7 +68,12 @@ def test_when_no_plan_passes_the_checker_all_stand_and_the_run_says_so(collabora
 def test_one_proposer_needs_no_voter(collaborate, provider):
     run = collaborate(num_proposers=1, num_voters=0, refinement_rounds=0)
 
-    assert (run.plan.decided_by, run.exit_code, len(provider.requests), warnings(run)) == ("unopposed", 0, 1, [])
+    assert (run.plan.decided_by, run.exit_code, len(provider.requests), warnings(run)) == (
+        "unopposed",
+        0,
+        1,
+        [],
+    )
 
 
 def keep_all_of(name, seen):
@@ -92,7 +105,7 @@ def test_lean_lists_a_shared_step_once_and_skips_votes_that_cannot_matter(collab
             [choice] = re.findall(rf'number="(\d)">\n\n1\. S\d+\n2\. {label} ', seen.text)
             return {"justification": "Best.", "choice": int(choice)}
         answer = plan("common")
-        answer["steps"][1]["title"] = f"Own step of {dict(m1='one', m2='two', m3='three')[seen.model]}"
+        answer["steps"][1]["title"] = f"Own step of { {'m1': 'one', 'm2': 'two', 'm3': 'three'}[seen.model] }"
         return answer
 
     provider.script = script

@@ -106,4 +106,6 @@ def test_with_peers_each_slot_reads_its_own_plan_and_every_plan_is_read_equally(
     read = {plan.slot: refiner_order(Config(peers=peers), seed, plans, 1, plan.slot) for plan in plans}
 
     assert all(plan in read[plan.slot] for plan in plans)
-    assert set(Counter(plan.id for shown in read.values() for plan in shown).values()) == {min(peers + 1, count)}
+    assert set(Counter(plan.id for shown in read.values() for plan in shown).values()) == {
+        min(peers + 1, count)
+    }
