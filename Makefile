@@ -1,6 +1,7 @@
 UV_VERSION := 0.14.0
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
+GROUPS := --group dev
 
 .PHONY: install run test lint wheel-test docs bench pin
 
@@ -12,8 +13,10 @@ $(BIN)/python: | $(UV)
 	$(UV) venv --quiet --python python3 .venv
 
 install: $(BIN)/python
-	@$(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -e . --group dev
+	@$(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -e . $(GROUPS)
+	@$(BIN)/python -m compileall -q build/__editable__*
 
+run: GROUPS :=
 run: install
 	$(BIN)/slow-thinker examples/software_incident_management_process.json
 

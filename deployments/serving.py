@@ -14,6 +14,7 @@ from slow_thinker.models.errors import InputError, SlowThinkerError
 from slow_thinker.orchestration.environment import (
     BATCHED_RECORDING,
     log_path,
+    past_the_proxy,
     prefect_home,
     server_environment,
 )
@@ -79,10 +80,9 @@ class Service:
         environment.pop("PREFECT_PROFILE", None)
         if password := environment.get("PREFECT_SERVER_API_AUTH_STRING"):
             environment["PREFECT_API_AUTH_STRING"] = password
-        bypass = environment.get("no_proxy") or environment.get("NO_PROXY", "")
         return environment | {
             **BATCHED_RECORDING,
-            "no_proxy": bypass if bypass == "*" else f"{bypass},127.0.0.1".lstrip(","),
+            **past_the_proxy(),
             "PREFECT_API_URL": self.api_url,
             "PREFECT_UI_URL": self.ui_url,
             "PREFECT_SERVER_UI_API_URL": "/api",

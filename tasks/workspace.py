@@ -9,31 +9,14 @@ from weakref import WeakValueDictionary
 from prefect import get_run_logger
 from prefect.exceptions import MissingContextError
 
-from slow_thinker.llm.faults import Fault
 from slow_thinker.llm.gateway import Gateway
 from slow_thinker.llm.limits import limit_key
 from slow_thinker.models.errors import Interrupted
-from slow_thinker.models.exchange import Request
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.orchestration.listener import Listener
 from slow_thinker.orchestration.shared_limits import SharedLimits
 from slow_thinker.store.database import open_store
 from slow_thinker.store.leases import Leases
-
-_PAUSE_AFTER_A_BARE_429_S = 2
-
-
-class _SharingGateway(Gateway):
-    """Passes a provider's demand to slow down on to the other processes."""
-
-    def __init__(self, limits: SharedLimits) -> None:
-        super().__init__()
-        self._limits = limits
-
-    def _learn(self, request: Request, fault: Fault, sent_at: float) -> None:
-        super()._learn(request, fault, sent_at)
-        if fault.pause_s or fault.rate_limited:
-            self._limits.hold_back(limit_key(request.llm), fault.pause_s or _PAUSE_AFTER_A_BARE_429_S)
 
 
 class _FlowRunLog(Listener):
@@ -57,7 +40,7 @@ class Workspace:
             stack.callback(self.store.engine.dispose)
             self.leases = stack.enter_context(Leases(self.store))
             self._limits = stack.enter_context(SharedLimits(self.pause))
-            self.gateway: Gateway = stack.enter_context(_SharingGateway(self._limits))
+            self.gateway = stack.enter_context(Gateway(on_pause=self._limits.hold_back))
             self._resources = stack.pop_all()
         return self
 

@@ -11,7 +11,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from slow_thinker.store.records import list_runs
-from tests.support.cluster import PATIENCE_S, Api, hear_ctrl_c, kill_with_children, slowly
+from tests.support.cluster import PATIENCE_S, Api, kill_with_children, slowly
 from tests.support.commands import slow_thinker, start, write_json
 from tests.support.standin import Answer
 
@@ -23,7 +23,7 @@ DECLARED = (
 
 @contextmanager
 def serving(folder, *options):
-    process = start("serve", "--port", "0", *options, cwd=folder, preexec_fn=hear_ctrl_c)
+    process = start("serve", "--port", "0", *options, cwd=folder)
     try:
         printed = process.stdout.readline() + process.stdout.readline()
         assert printed, process.stderr.read()

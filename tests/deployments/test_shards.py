@@ -16,7 +16,7 @@ from slow_thinker.store.database import open_store
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import list_studies
 from slow_thinker.tasks.workspace import Workspace
-from tests.support.cluster import PATIENCE_S, hear_ctrl_c, kill_with_children, slowly
+from tests.support.cluster import PATIENCE_S, kill_with_children, slowly
 from tests.support.commands import start, write_json
 from tests.support.standin import Answer
 
@@ -39,9 +39,7 @@ def coordinator(cluster, tmp_path):
     started = []
 
     def begin(study):
-        started.append(
-            start("study", study, "--json", env=cluster.environment(), cwd=tmp_path, preexec_fn=hear_ctrl_c)
-        )
+        started.append(start("study", study, "--json", env=cluster.environment(), cwd=tmp_path))
         return started[-1]
 
     yield begin

@@ -30,10 +30,7 @@ def file(tmp_path, provider):
 
 def hold_the_votes(provider, file, *arguments):
     provider.script = lambda seen: Answer(delay=600) if seen.schema_name == "vote" else None
-    # A shell's background job ignores SIGINT, and so would its children.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = start("study", file, *arguments)
-    signal.signal(signal.SIGINT, before)
     wait_until(lambda: len(provider.requests) == 15 or process.poll() is not None)
     return process
 

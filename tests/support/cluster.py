@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import socket
 import subprocess
 import sys
@@ -28,11 +27,6 @@ def kill_with_children(process):
             with suppress(psutil.NoSuchProcess):
                 each.kill()
         process.wait()
-
-
-def hear_ctrl_c():
-    """For `preexec_fn`: a job in the background of a shell would pass on its deafness."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Api:

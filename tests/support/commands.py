@@ -1,6 +1,7 @@
 """Running the command line as a user does."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -24,9 +25,16 @@ def slow_thinker(*arguments, **options):
     return done
 
 
+def _hear_ctrl_c():
+    """A job in the background of a shell would pass on its deafness."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(*arguments, **options):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([PROGRAM, *map(str, arguments)], text=True, **pipes, **options)
+    return subprocess.Popen(
+        [PROGRAM, *map(str, arguments)], text=True, preexec_fn=_hear_ctrl_c, **pipes, **options
+    )
 
 
 def write_json(path, content):

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import Context
 from typing import Any, Self
@@ -28,12 +29,15 @@ from slow_thinker.models.exchange import Question, Reply, Request
 from slow_thinker.models.llm_config import EMBEDDED_PREFIX, LlmConfig
 
 _QUOTED_CHARS = 1500
+_PAUSE_AFTER_A_BARE_429_S = 2
 
 
 class Gateway:
     """Used from many threads at once. All calls run on one event loop, and so share their connections."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_pause: Callable[[str, float], None] | None = None) -> None:
+        """`on_pause` hears of a model's limit key and a wait in seconds when its provider asks us to slow down."""
+        self._on_pause = on_pause
         self.keys: dict[str, str] = {}  # By the name of their Prefect Secret block.
         self.cancelled = threading.Event()
         self._lock = threading.Lock()
@@ -183,6 +187,8 @@ class Gateway:
             self._lane(llm).pause(fault.pause_s)
         if fault.rate_limited:
             self._lane(llm).slow_down(sent_at, fault.pause_s)
+        if self._on_pause and (fault.pause_s or fault.rate_limited):
+            self._on_pause(limit_key(llm), fault.pause_s or _PAUSE_AFTER_A_BARE_429_S)
 
     def _failed(self, request: Request, fault: Fault, counted: dict[str, Any]) -> Reply:
         if fault.free:

@@ -19,7 +19,7 @@ from prefect.settings import (
 )
 
 from slow_thinker.models.errors import SlowThinkerError
-from slow_thinker.orchestration.environment import SERVE_URL, log_path
+from slow_thinker.orchestration.environment import SERVE_URL, log_path, past_the_proxy
 
 
 def configured_url() -> str | None:
@@ -48,16 +48,11 @@ def check_configured_server() -> None:
 
 @contextmanager
 def using(url: str, password: str) -> Iterator[None]:
-    # A proxy can't reach our loopback.
-    os.environ["no_proxy"] = _with_loopback(os.environ.get("no_proxy") or os.environ.get("NO_PROXY", ""))
+    os.environ.update(past_the_proxy())
     with temporary_settings(
         {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password, PREFECT_UI_URL: SERVE_URL}
     ):
         yield
-
-
-def _with_loopback(hosts: str) -> str:
-    return hosts if hosts == "*" or "127.0.0.1" in hosts else f"{hosts},127.0.0.1".lstrip(",")
 
 
 @contextmanager

@@ -30,6 +30,12 @@ def log_path(name: str) -> Path:
     return folder / f"{name}.log"
 
 
+def past_the_proxy() -> dict[str, str]:
+    """A proxy can't reach our loopback."""
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    return {"no_proxy": hosts if hosts == "*" or "127.0.0.1" in hosts else f"{hosts},127.0.0.1".lstrip(",")}
+
+
 def server_environment() -> dict[str, str]:
     """For every server of ours, so that `serve` shows the history of local runs."""
     prefect_home().mkdir(mode=0o700, parents=True, exist_ok=True)
