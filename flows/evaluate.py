@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from slow_thinker.tasks.analysis_requests import EvaluationRequest, as_asked, judges_of
+from slow_thinker.tasks.analysis_requests import EvaluationRequest, as_asked
 from slow_thinker.tasks.registration import ready_models
 from slow_thinker.tasks.reporting import report
 from slow_thinker.tasks.scoring import Scoring, load_for_scoring
@@ -14,7 +14,7 @@ RUNS_AT_ONCE = 8
 def evaluate_runs(workspace: Workspace, request: EvaluationRequest) -> None:
     """As tasks of the current flow run."""
     evaluators = request.given.evaluators
-    ready_models(workspace, judges_of(request.given), budgeted=request.budgeted)
+    ready_models(workspace, request.given.judges, budgeted=request.budgeted)
     for first in range(0, len(request.run_ids), RUNS_AT_ONCE):
         with ExitStack() as stack:
             scorings = []

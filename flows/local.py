@@ -7,7 +7,7 @@ from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.orchestration.listener import Listener
 from slow_thinker.orchestration.server import prefect_server
 from slow_thinker.store.database import open_store
-from slow_thinker.store.records import load_run
+from slow_thinker.store.records import load_run, stored_status
 
 if TYPE_CHECKING:
     from slow_thinker.tasks.workspace import Workspace
@@ -39,21 +39,23 @@ def in_flow(
         return results[0]
 
 
-def run_locally(request: RunRequest, listener: Listener) -> RunRecord:
+def run_locally(request: RunRequest, listener: Listener, *, pass_on_ctrl_c: bool = False) -> RunRecord:
     """The record of the run, however it ended. An error is raised only if the record can't tell of it."""
-    begun: set[str] = set()
+    used: list[Workspace] = []
 
     def body(workspace: "Workspace") -> None:
         from slow_thinker.flows.collaborate import run_alone
 
-        try:
-            run_alone(workspace, request)
-        finally:
-            begun.update(workspace.begun)
+        used.append(workspace)
+        run_alone(workspace, request)
 
     try:
         in_flow("collaborate", request.prompt.name, listener, body)
-    except (Exception, KeyboardInterrupt):
-        if not begun or load_run(open_store(), request.id, texts=False).status == "running":
+    except (Exception, KeyboardInterrupt) as error:
+        if not (used and used[0].has_begun_a_run) or (
+            pass_on_ctrl_c and isinstance(error, KeyboardInterrupt)
+        ):
+            raise
+        if stored_status(open_store(), request.id) == "running":
             raise
     return load_run(open_store(), request.id)

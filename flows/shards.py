@@ -17,14 +17,11 @@ from prefect.states import Cancelled, Cancelling, Crashed, Failed
 
 from slow_thinker.models.base import now
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
-from slow_thinker.models.home import run_report_path
 from slow_thinker.models.study import StudyRecord
 from slow_thinker.orchestration.shared_limits import server_is_shared
 from slow_thinker.store.budget import StudyBudgetReached
 from slow_thinker.store.database import URL_VARIABLE, StoreBusy
 from slow_thinker.store.leases import live_ids
-from slow_thinker.store.records import list_runs
-from slow_thinker.tasks.publishing import publish_run
 from slow_thinker.tasks.workspace import Workspace
 
 DEPLOYMENT = "shard/default"
@@ -61,7 +58,6 @@ def dispatch(workspace: Workspace, study: StudyRecord, shards: int, max_concurre
                 for part in parts:
                     part.cancel()
             raise
-    _write_reports_here(workspace, study)
     _raise_for([part for part in parts if part.end and not part.end.is_completed()])
 
 
@@ -222,21 +218,6 @@ def _adopt(
             part.adopt(flow_run)
         else:
             _cancel(client, flow_run.id)
-
-
-def _write_reports_here(workspace: Workspace, study: StudyRecord) -> None:
-    """A worker on another machine wrote its runs' reports there, where the study's report can't link to them."""
-    design = study.design
-    config_ids = {(case.name, arm): id_ for case in design.cases for arm, id_ in case.config_ids.items()}
-    for run in list_runs(workspace.store, study_id=study.id):
-        assert run.cell
-        path = run_report_path(run.id)
-        is_current = path.exists() and run.finished_at and path.stat().st_mtime >= run.finished_at.timestamp()
-        if design.configs[config_ids[run.cell.case, run.cell.arm]].generate_report and not is_current:
-            try:
-                publish_run(workspace.store, run.id)
-            except Exception as error:
-                workspace.listener.notice(f"The report of run {run.id[:8]} could not be written: {error}.")
 
 
 def _raise_for(unfinished: list[_Part]) -> None:

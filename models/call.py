@@ -62,6 +62,11 @@ class Call(Record):
     thinking: str | None = None
     finish_reason: str | None = None
 
+    @property
+    def was_turned_away(self) -> bool:
+        """Then it used no tokens, though it reports no count."""
+        return self.outcome == "failed" and self.cost_usd == 0
+
 
 class Usage(Record):
     """Totals of some calls. With unpriced calls, `known_cost_usd` is only a lower bound."""

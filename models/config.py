@@ -125,10 +125,19 @@ class Config(Settings):
         return self.llm_configs[: max(self.num_proposers, self.num_voters)]
 
     @property
+    def judges(self) -> list[LlmConfig]:
+        return [each.llm_config for each in self.evaluators if each.type == "judge"]
+
+    @property
+    def reaches_outside(self) -> bool:
+        """Whether working with it would run code, or pick a server or a key, of its choosing."""
+        runs_code = any(each.type in ("python", "command") for each in self.evaluators)
+        return runs_code or any(llm.names_a_route for llm in [*self.llm_configs, *self.all_models])
+
+    @property
     def all_models(self) -> list[LlmConfig]:
         """The panel, the judges and the analysts."""
-        judges = [each.llm_config for each in self.evaluators if each.type == "judge"]
-        return [*self.panel, *judges, *(self.analyst.llm_configs if self.analyst else [])]
+        return [*self.panel, *self.judges, *(self.analyst.llm_configs if self.analyst else [])]
 
     @property
     def checking_evaluator(self) -> Evaluator | None:

@@ -21,6 +21,10 @@ class RunFailed(SlowThinkerError):
     """The protocol can't go on."""
 
 
+class NobodyAnswered(RunFailed):
+    """Every call of a round failed: the fault is in reaching the models, not in what they wrote."""
+
+
 class BudgetReached(SlowThinkerError):
     """The next call's worst case doesn't fit in the budget."""
 

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from slow_thinker.models.base import Settings
 
 EMBEDDED_PREFIX = "local/"
+LIMITS = {"max_concurrency", "requests_per_minute"}  # They set the pace, and change no answer.
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
@@ -79,6 +80,11 @@ class LlmConfig(Settings):
     @property
     def is_embedded(self) -> bool:
         return self.model.startswith(EMBEDDED_PREFIX)
+
+    @property
+    def names_a_route(self) -> bool:
+        """Whether it picks a server or a key. LiteLLM also takes an address inside some model names."""
+        return bool(self.api_base or self.api_key_env or self.api_key_block or "://" in self.model)
 
     @property
     def is_small(self) -> bool:

@@ -88,8 +88,8 @@ class RunRecord(RunHeader):
     def exit_code(self) -> int:
         if self.stopped_by_budget:
             return BudgetReached.exit_code
-        if self.status == "interrupted":
+        if self.error == str(Interrupted()):
             return Interrupted.exit_code
-        if self.plan is None:
+        if self.status != "completed" or self.plan is None:
             return 1
         return FALLBACK_EXIT_CODE if self.plan.decided_by == "fallback" else 0

@@ -12,6 +12,7 @@ from slow_thinker.models.base import Record, Settings, content_hash
 from slow_thinker.models.call import Usage
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
+from slow_thinker.models.llm_config import LIMITS
 from slow_thinker.models.run import RunRequest, Status, StudyCell
 
 MAX_STUDY_RUNS = 100_000
@@ -20,7 +21,7 @@ MAX_ARMS = 200
 BaselineName = Literal["one-call", "self-refine", "self-consistency", "vote-only"]
 
 # These say how fast and how far a study goes, not what it measures, so they can change when it resumes.
-_PACE = {"budget_usd", "generate_report", "max_concurrency", "requests_per_minute"}
+_PACE = {"budget_usd", "generate_report", *LIMITS}
 
 
 class Study(Settings):
@@ -142,7 +143,7 @@ class StudyProgress(Record):
     completed: int = 0
     failed: int = 0
     stopped_by_budget: int = 0
-    spent: Usage = Usage()  # Judges included, and shared drafts counted once.
+    spent: Usage = Field(default_factory=Usage)  # Judges included, and shared drafts counted once.
 
     @property
     def finished(self) -> int:

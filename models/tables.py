@@ -36,6 +36,7 @@ class StudyRow(SQLModel, table=True):
     design_id: str = Field(index=True)
     status: str
     budget_usd: float | None = None
+    deleted_usd: float = 0  # Spent on runs that were deleted since. The budget still counts it.
     created_at: datetime
     finished_at: datetime | None = None
     design: dict[str, Any] = _json()

@@ -195,12 +195,3 @@ def run_folders(path: Path) -> list[Path]:
     if not found:
         raise InputError(f"{path} holds no exported run. Name a folder that `slow-thinker export` wrote.")
     return found
-
-
-def reaches_outside(config: Config) -> bool:
-    """Whether working with this configuration would run code, or pick a server or a key, of its choosing."""
-    judges = [each.llm_config for each in config.evaluators if each.type == "judge"]
-    models = [*config.llm_configs, *judges, *(config.analyst.llm_configs if config.analyst else [])]
-    return any(each.type in ("python", "command") for each in config.evaluators) or any(
-        llm.api_base or llm.api_key_env or llm.api_key_block for llm in models
-    )

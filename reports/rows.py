@@ -16,8 +16,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 def run_row(run: RunRecord) -> Row:
     """What is unknown is None. `score.NAME` is what that evaluator gave the selected plan."""
     cell, plan, calls = run.cell, run.plan, run.calls
-    # A call that was turned away used no tokens, though it reports none.
-    served = [call for call in calls if not (call.outcome == "failed" and call.cost_usd == 0)]
+    served = [call for call in calls if not call.was_turned_away]
     winner = next((each for each in run.proposals if plan and each.id == plan.proposal_id), None)
     scores = {s.evaluator: s.value for s in run.scores if plan and s.proposal_id == plan.proposal_id}
     return {

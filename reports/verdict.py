@@ -1,5 +1,6 @@
 """How a run ended, in the sentences that every view opens with."""
 
+from slow_thinker.models.errors import Interrupted
 from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import labels
@@ -14,11 +15,14 @@ def warnings(run: RunRecord) -> list[str]:
     found = []
     if run.plan is None:
         state = "is still running" if run.status == "running" else f"ended as {run.status}"
-        found.append(f"No plan selected: the run {state}. {run.error or ''}".strip())
+        cause = "" if run.error == str(Interrupted()) else run.error or ""
+        found.append(f"No plan selected: the run {state}. {cause}".strip())
     elif run.plan.decided_by == "fallback":
         found.append("No voter chose this plan: it is a fallback, the first final proposal in slot order.")
     elif run.plan.decided_by == "tie_break":
         found.append("The vote was tied. Of the tied plans, the one met first in voter order was selected.")
+    if run.plan and run.status in ("failed", "interrupted"):
+        found.append(f"The run ended as {run.status} after its plan was selected. {run.error or ''}".strip())
     proposers = run.config.num_proposers
     for ended in run.rounds:
         answered = {proposal.slot for proposal in run.proposals if proposal.round == ended.number}
@@ -35,10 +39,11 @@ def warnings(run: RunRecord) -> list[str]:
                 f"Only {run.plan.valid_votes} of {counted(asked_voters, 'voter')} cast a valid vote."
             )
         winner = (run.config.checker, run.plan.proposal_id)
-        if any((s.evaluator, s.proposal_id) == winner and not s.passed for s in run.scores):
-            found.append(
-                f"No finalist passed the checker “{run.config.checker}”, the selected plan included."
-            )
+        check = next((s for s in run.scores if (s.evaluator, s.proposal_id) == winner), None)
+        if check and check.value is None:
+            found.append(f"The checker “{check.evaluator}” could not score the selected plan.")
+        elif check and not check.passed:
+            found.append(f"No finalist passed the checker “{check.evaluator}”, the selected plan included.")
     return found
 
 

@@ -12,7 +12,7 @@ from slow_thinker.inputs.documents import Source
 from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
-from slow_thinker.models.evaluators import AnalystConfig, Evaluator, JudgeEvaluator
+from slow_thinker.models.evaluators import AnalystConfig, Evaluator
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord
 from slow_thinker.store.database import open_store
@@ -87,15 +87,11 @@ def as_asked(run: RunRecord, given: Config) -> RunRecord:
     return run.model_copy(update={"config": run.config.model_copy(update=options)})
 
 
-def judges_of(config: Config) -> list[LlmConfig]:
-    return [each.llm_config for each in config.evaluators if isinstance(each, JudgeEvaluator)]
-
-
 def _is_allowed(llm: LlmConfig, given: Config) -> bool:
     def route(each: LlmConfig) -> tuple[str | None, ...]:
         return each.model, each.api_base, each.api_key_env, each.api_key_block
 
-    return not any(route(llm)[1:]) or route(llm) in map(route, [*given.llm_configs, *judges_of(given)])
+    return not llm.names_a_route or route(llm) in map(route, [*given.llm_configs, *given.judges])
 
 
 def _check_name(run: RunRecord, evaluator: Evaluator, afresh: bool) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 from slow_thinker.evaluation.scoring import score
 from slow_thinker.models.base import content_hash, new_id
 from slow_thinker.models.errors import Interrupted
+from slow_thinker.models.llm_config import LIMITS
 from slow_thinker.models.proposal import Proposal, Step
-from slow_thinker.protocol import ballots, labels
+from slow_thinker.protocol import attempts, ballots, labels
 from slow_thinker.protocol.answers import read_proposal
 from slow_thinker.store.calls import answered_draft
 from slow_thinker.tasks.asking import Inquiry
@@ -53,7 +54,7 @@ def _inquiry(run: Session, slot: int, brief: Brief) -> Inquiry[Proposal]:
         question = run.prompter.draft(slot)
         if cell and cell.shares_first_drafts:
             asked = [
-                llm.model_dump(),
+                llm.model_dump(exclude=LIMITS),
                 [message.content for message in question.messages],
                 run.config.repair_attempts,
             ]
@@ -84,7 +85,8 @@ def _ask_or_share(run: Session, inquiry: Inquiry[Proposal], draft_key: str) -> P
     with run.workspace.draft_lock(draft_key):
         own = run.asker.attempts_at(inquiry)
         unanswered = all(call.outcome in ("failed", "interrupted") and not call.shared_from for call in own)
-        if unanswered and (theirs := answered_draft(run.workspace.store, draft_key)):
+        is_open = attempts.may_ask(run.asker.history(inquiry), run.config.repair_attempts)
+        if is_open and unanswered and (theirs := answered_draft(run.workspace.store, draft_key)):
             copies = [
                 call.model_copy(
                     update={"id": new_id(), "shared_from": call.id, "attempt": number, "set_aside": False}

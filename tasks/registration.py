@@ -57,6 +57,7 @@ def register(workspace: Workspace, request: RunRequest) -> Session:
     budgeted = request.cell is not None and study_budget(workspace.store, request.cell.study_id) is not None
     check_request(workspace, request, budgeted=budgeted)
     stored = begin_run(workspace.leases, request, flow_run.id, flow_run_url())
-    workspace.begun.add(stored.id)
+    workspace.has_begun_a_run = True
     workspace.listener.run_started(stored)
-    return Session(workspace, stored)
+    # A resumed study may have given its models other limits.
+    return Session(workspace, stored.model_copy(update={"config": request.config}))

@@ -10,7 +10,6 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.prompts import Prompter, with_templates
-from slow_thinker.reports.importing import reaches_outside
 from slow_thinker.store.database import open_store
 from slow_thinker.store.records import find_run, is_imported, load_run, stored_status
 
@@ -65,7 +64,7 @@ def _stored(run: str) -> RunRecord:
 
 
 def _own_config(run: RunRecord) -> Config:
-    if reaches_outside(run.config) and is_imported(open_store(), run.id):
+    if run.config.reaches_outside and is_imported(open_store(), run.id):
         raise InputError(
             f"Run {run.id} was imported, and its settings name a server, a key or code, so they aren't used."
             " To build on its plan, give settings of your own: --from RUN --feedback TEXT --base FILE."

@@ -6,7 +6,7 @@ from typing import Any
 from prefect import allow_failure, unmapped
 from prefect.futures import PrefectFuture
 
-from slow_thinker.models.errors import RunFailed
+from slow_thinker.models.errors import NobodyAnswered, RunFailed
 from slow_thinker.models.proposal import Proposal, Round
 from slow_thinker.protocol import labels
 from slow_thinker.protocol.rounds import is_stable, may_leave_straggler
@@ -68,7 +68,10 @@ def close_round(run: Session, brief: Brief, proposals: list[Proposal], late: InF
             f"{labels.agent(slot)} ({c.model}) {c.outcome}: {c.error}"
             for slot, c in sorted(last_calls.items())
         ]
-        raise RunFailed("\n".join([f"Round {number} ended with no valid proposal.", *causes]))
+        unanswered = all(call.outcome == "failed" for call in last_calls.values())
+        raise (NobodyAnswered if unanswered else RunFailed)(
+            "\n".join([f"Round {number} ended with no valid proposal.", *causes])
+        )
     run.save(Round(number=number, proposal_ids=[each.id for each in proposals], late_slots=sorted(late)))
     is_last = number == run.config.refinement_rounds or (
         not late and is_stable(run.config, brief.plans, proposals)

@@ -18,27 +18,35 @@ from slow_thinker.tasks.session import Session, answers
 class Poll:
     """The ballot and the valid votes on it. Not a dataclass, which Prefect would walk for every task run."""
 
-    def __init__(self, ballot: Ballot, round_number: int) -> None:
+    def __init__(self, ballot: Ballot, rounds: list[RoundResult]) -> None:
         self.ballot = ballot
-        self.round_number = round_number
+        self.round_number = rounds[-1].number
+        self.authors = {each.id: each.slot for ended in rounds for each in ended.proposals}
         self.asked = 0
         self.votes: list[Vote] = []
         self.task_runs: list[Any] = []
 
 
 def hold_vote(run: Session, rounds: list[RoundResult]) -> Poll:
-    passed = {proposal_id for proposal_id, check in run.checks.items() if check.passed}
+    verdicts = {proposal_id: check.passed for proposal_id, check in run.checks.items()}
     first_drafts = [each for ended in rounds for each in ended.proposals if each.round == 0]
-    poll = Poll(ballots.draw_up(run.config, rounds[-1].proposals, first_drafts, passed), rounds[-1].number)
+    poll = Poll(ballots.draw_up(run.config, rounds[-1].proposals, first_drafts, verdicts), rounds)
     upstream: list[Any] = [rounds[-1]]
     wave = 0
-    while slots := next_voters(run.config, poll.ballot, poll.asked, poll.votes):
+    while slots := _due(run, poll):
         asked = run.watch(vote.map(slots, unmapped(run), unmapped(poll), unmapped(wave), wait_for=upstream))
         poll.votes += answers(asked)
         poll.task_runs += asked
         poll.asked += len(slots)
         wave += 1
     return poll
+
+
+def _due(run: Session, poll: Poll) -> list[int]:
+    """On a resume, a stored vote counts even if it is no longer needed."""
+    last_stored = max((each.slot for each in run.stored.votes), default=0)
+    needed = next_voters(run.config, poll.ballot, poll.asked, poll.votes)
+    return needed or list(range(poll.asked + 1, last_stored + 1))
 
 
 def _name(parameters: dict[str, Any]) -> str:
@@ -49,7 +57,8 @@ def _name(parameters: dict[str, Any]) -> str:
 def vote(slot: int, run: Session, poll: Poll, wave: int) -> Vote:
     if stored := next((each for each in run.stored.votes if each.slot == slot), None):
         return stored
-    shown = ballots.voter_order(run.config, run.stored.seed, poll.ballot.candidates, slot)
+    twins = [twin for own, twin in poll.ballot.merged.items() if poll.authors[own] == slot]
+    shown = ballots.voter_order(run.config, run.stored.seed, poll.ballot.candidates, slot, twins)
     shown_ids = [each.id for each in shown]
 
     def read(reply: str, call_id: str) -> Vote:

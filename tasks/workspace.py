@@ -30,7 +30,7 @@ class _FlowRunLog(Listener):
 class Workspace:
     def __init__(self, listener: Listener | None = None) -> None:
         self.listener = listener or _FlowRunLog()
-        self.begun: set[str] = set()  # The ids of the runs that it has registered.
+        self.has_begun_a_run = False
         self._draft_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
 

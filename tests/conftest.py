@@ -52,7 +52,7 @@ def shared_prefect_server(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLOW_THINKER_HOME", str(tmp_path_factory.mktemp("prefect-server")))
-        server = TemporaryServer()
+        server = TemporaryServer(busy=True)
     with server:
         server.wait_until_up()
         yield server

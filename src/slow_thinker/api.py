@@ -58,7 +58,8 @@ def run_study(study: Source, *, new: bool = False) -> StudyOutcome:
     """Run a study, or resume it if it is unfinished."""
     read_dotenv()
     outcome = study_locally(study_requests.study_request(study, new=new), StudyListener())
-    _pass_on_ctrl_c(outcome.exit_code)
+    if outcome.exit_code == Interrupted.exit_code:
+        raise KeyboardInterrupt  # Or a caller's loop would go on spending.
     return outcome
 
 
@@ -74,12 +75,4 @@ def _store() -> Store:
 
 
 def _carry_out(request: RunRequest) -> RunRecord:
-    record = run_locally(request, Listener())
-    _pass_on_ctrl_c(record.exit_code)
-    return record
-
-
-def _pass_on_ctrl_c(exit_code: int) -> None:
-    """Otherwise a caller's loop would go on to spend on its next case."""
-    if exit_code == Interrupted.exit_code:
-        raise KeyboardInterrupt
+    return run_locally(request, Listener(), pass_on_ctrl_c=True)

@@ -3,6 +3,7 @@
 import pytest
 
 from slow_thinker.flows.local import run_locally
+from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.orchestration.listener import Listener
 from slow_thinker.store.runs import delete_runs, import_run
@@ -45,6 +46,13 @@ def test_a_missed_quorum_fails_the_run_and_a_resume_asks_only_the_missing_voters
 
     assert (failed.status, failed.plan) == ("failed", None)
     assert (run.plan.valid_votes, len(provider.requests)) == (3, 7)
+
+
+def test_a_resume_counts_every_stored_vote_even_where_lean_would_skip_it(collaborate, provider):
+    provider.script = Panel(faults={(model, "vote", 0): "Pass." for model in ("m1", "m2", "m3")})
+    run = resume(collaborate(refinement_rounds=0, num_voters=5, quorum=3, skip_decided_votes=True))
+
+    assert (run.plan.valid_votes, run.plan.skipped_voters, len(run.votes)) == (5, 0, 5)
 
 
 def test_the_budget_stops_a_run_mid_round_and_a_higher_one_finishes_it(collaborate, provider):
@@ -91,6 +99,10 @@ def test_an_imported_run_never_chooses_the_server_or_the_key(collaborate, provid
     import_run(store, theirs)
     with pytest.raises(InputError, match="was imported"):
         resume(theirs)
+
+
+def test_an_address_inside_a_models_name_counts_as_choosing_the_server():
+    assert Config(llm_configs=[{"model": "huggingface/http://127.0.0.1:9"}]).reaches_outside
 
 
 def test_a_revision_starts_from_an_earlier_plan_and_the_feedback(collaborate, provider):

@@ -101,12 +101,16 @@ def test_a_conflict_is_laid_to_the_layer_that_brought_it_about():
         {"budget_usd": "6.00"},
         {"budget_usd": None},
         {"budget_usd": "nan"},
-        {"llm_configs": [{"model": "a", "price": {"input_per_mtok": 0, "output_per_mtok": 0}}]},
     ],
 )
 def test_a_case_cannot_loosen_the_budget(config):
     with pytest.raises(InputError, match=r"^the case: config: .*budget"):
         load_config("budget_usd: 5.00", case(**config))
+
+
+def test_a_case_cannot_set_a_price_which_would_lift_a_later_budget():
+    with pytest.raises(InputError, match="set a price"):
+        case(llm_configs=[{"model": "a", "price": {"input_per_mtok": 0, "output_per_mtok": 0}}])
 
 
 def test_a_case_may_tighten_the_budget_and_the_user_may_lift_it():

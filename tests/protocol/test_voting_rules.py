@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from slow_thinker.models.config import Config
 from slow_thinker.models.proposal import Proposal, Step, Vote
-from slow_thinker.protocol.ballots import Ballot, refiner_order, voter_order
+from slow_thinker.protocol.ballots import Ballot, draw_up, refiner_order, voter_order
 from slow_thinker.protocol.selection import next_voters, select
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -109,3 +109,14 @@ def test_with_peers_each_slot_reads_its_own_plan_and_every_plan_is_read_equally(
     assert set(Counter(plan.id for shown in read.values() for plan in shown).values()) == {
         min(peers + 1, count)
     }
+
+
+def test_a_plan_that_the_checker_could_not_score_stays_on_the_ballot():
+    ballot = draw_up(Config(), proposals(3), [], {"A": True, "B": None, "C": False})
+    assert ([plan.id for plan in ballot.candidates], ballot.screened_out) == (["A", "B"], ["C"])
+
+
+def test_recusal_covers_the_twin_that_stands_for_ones_own_plan():
+    assert [plan.id for plan in voter_order(Config(self_vote=False), 1, proposals(2), 3, twins=["A"])] == [
+        "B"
+    ]

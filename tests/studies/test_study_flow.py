@@ -16,6 +16,7 @@ from slow_thinker.orchestration.study_listener import StudyListener
 from slow_thinker.store.leases import Leases
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.results import save
+from slow_thinker.store.runs import delete_runs
 from slow_thinker.store.studies import begin_study, list_studies
 from slow_thinker.tasks.study_publishing import publish_study
 from slow_thinker.tasks.study_requests import study_request
@@ -206,3 +207,52 @@ def test_the_flow_run_keeps_nothing_of_its_runs_tasks(run, study):
     heard = Looking()
     run(study(), heard)
     assert (len(heard.states), heard.cancel_events) == (2, {})  # The study's own first and last tasks.
+
+
+def test_an_outage_stops_the_study_and_spoils_no_run(run, study, provider, store):
+    provider.script = lambda seen: Answer(status=402) if len(provider.requests) > 2 else None
+    design = study(cases=14, max_concurrent_runs=1)
+    stopped = run(design)
+    assert (stopped.status, stopped.exit_code, len(provider.requests)) == ("interrupted", 1, 12)
+
+    provider.script = None
+    resumed = run(design)
+    assert (resumed.id, resumed.progress.completed, len(provider.requests)) == (stopped.id, 14, 24)
+
+
+def test_deleting_runs_frees_none_of_the_studys_budget(run, study, dear, provider, store):
+    design = study(cases=4, base=dear, budget_usd=2.5, max_concurrent_runs=1)
+    assert run(design).exit_code == 4
+    delete_runs(store, [each.id for each in list_runs(store)])
+    assert (run(design).exit_code, len(provider.requests)) == (4, 2)
+
+
+def test_a_study_that_reaches_its_budget_while_judging_scores_the_run_when_resumed(run, study, dear, store):
+    judge = {"type": "judge", "name": "judge", "llm_config": dear["llm_configs"][0]}
+    assert run(study(cases=1, base=dear, evaluators=[judge], budget_usd=1.5)).exit_code == 4
+
+    judge["llm_config"] = judge["llm_config"] | {"max_concurrency": 1}
+    assert run(study(cases=1, base=dear, evaluators=[judge], budget_usd=9)).exit_code == 0
+    [listed] = list_runs(store)
+    assert [score.value for score in load_run(store, listed.id).scores] == [0]
+
+
+def test_a_resumed_run_takes_no_shared_draft_into_a_round_that_has_ended(run, study, provider, store):
+    price = {"input_per_mtok": 0, "output_per_mtok": 1000}
+    panel = [provider.llm(name, price=price, max_tokens=1000) for name in ("m1", "m2")]
+    failures = [Answer(status=400)]
+
+    def script(seen):
+        return (
+            failures.pop() if seen.model == "m2" and failures else Answer(usage=(len(seen.text) // 4, 1000))
+        )
+
+    def design(first_cap):
+        arms = {"first": {"budget_usd": first_cap}, "second": {"ballot_order": "fixed"}}
+        base = {"llm_configs": panel, "refinement_rounds": 0, "num_voters": 2}
+        return study(cases=1, base=base, arms=arms, share_first_drafts=True, max_concurrent_runs=1)
+
+    provider.script = script
+    assert (run(design(2.5)).exit_code, run(design(9)).exit_code) == (4, 0)
+    drafts = {each.cell.arm: len(load_run(store, each.id).proposals) for each in list_runs(store)}
+    assert drafts == {"first": 1, "second": 2}

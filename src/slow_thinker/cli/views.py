@@ -35,7 +35,7 @@ def show_run(run: RunRecord, *, as_json: bool) -> None:
     if run.report:
         say(f"Report: {run.report}")
     if run.status in ("failed", "interrupted"):
-        more = " --set budget_usd=AMOUNT" if run.stopped_by_budget else ""
+        more = " --set budget_usd=AMOUNT" if run.stopped_by_budget and not run.cell else ""
         say(f"To go on from here: slow-thinker resume {run.id[:8]}{more}")
 
 

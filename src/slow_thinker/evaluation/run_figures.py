@@ -41,7 +41,7 @@ def figures_of(run: RunRecord, evaluator_ids: Mapping[str, str], main: str | Non
             known[score.evaluator][score.proposal_id] = score.value
     main_scores = known[main] if main else {}
     plan = run.plan
-    candidates = _candidates(run) if plan else []
+    candidates = [*plan.tally, *plan.merged, *plan.screened_out] if plan else []
     rounds = [ended.proposal_ids for ended in run.rounds] if plan else []
     authors = {proposal.id: run.config.llm_for(proposal.slot).model for proposal in run.proposals}
     voted = plan if plan and plan.decided_by in ("votes", "tie_break") and len(candidates) > 1 else None
@@ -97,19 +97,12 @@ def _ending(run: RunRecord) -> Ending:
 
 
 def _unknown(call: Call) -> list[Measure]:
-    turned_away = call.outcome == "failed" and call.cost_usd == 0
     absent: dict[Measure, bool] = {
         "cost": call.cost_usd is None,
-        "tokens": None in (call.input_tokens, call.output_tokens) and not turned_away,
+        "tokens": None in (call.input_tokens, call.output_tokens) and not call.was_turned_away,
         "time": call.duration_s is None,
     }
     return [measure for measure, is_absent in absent.items() if is_absent]
-
-
-def _candidates(run: RunRecord) -> list[str]:
-    """All that could have been selected, before any merging or screening."""
-    first_drafts = run.rounds[0].proposal_ids if run.config.first_drafts_on_ballot else []
-    return list(dict.fromkeys([*run.rounds[-1].proposal_ids, *first_drafts]))
 
 
 def _adopted_steps(run: RunRecord, plan: Plan) -> dict[str, float]:

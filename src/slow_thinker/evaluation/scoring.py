@@ -15,6 +15,7 @@ from slow_thinker.models.evaluators import (
     PuzzleEvaluator,
     PythonEvaluator,
 )
+from slow_thinker.models.llm_config import LIMITS
 from slow_thinker.models.proposal import Proposal
 
 # Findings go into refiners' prompts, where each character is paid for.
@@ -23,7 +24,7 @@ MAX_FINDING_CHARS = 500
 
 
 def evaluator_id(evaluator: Evaluator) -> str:
-    return content_hash(evaluator.model_dump(mode="json"))
+    return content_hash(evaluator.model_dump(mode="json", exclude={"llm_config": LIMITS}, exclude_none=True))
 
 
 def score(evaluator: Evaluator, prompt: Prompt, proposal: Proposal, cancelled: threading.Event) -> Score:

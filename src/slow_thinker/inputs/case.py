@@ -63,20 +63,22 @@ def _document(source: Source) -> Document:
     return load_document(source, "case")
 
 
-def settings_in(value: Any, at: Location = ()) -> Iterator[tuple[Location, Any]]:
+def _settings_in(value: Any, at: Location = ()) -> Iterator[tuple[Location, Any]]:
     """Every value at any depth, with its location."""
     if isinstance(value, dict | list):
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
             yield (*at, key), each
-            yield from settings_in(each, (*at, key))
+            yield from _settings_in(each, (*at, key))
 
 
 def _forbidden(config: dict[str, Any]) -> Iterator[tuple[Location, str]]:
-    for location, value in settings_in(config):
+    for location, value in _settings_in(config):
         key = location[-1]
         # LiteLLM takes an address inside some model names, and sends the provider's key there.
         if key in _CONNECTION_KEYS or (key == "model" and "://" in str(value)):
             yield location, "choose an address or a key"
+        elif key == "price" and isinstance(value, dict):  # A low one would lift any budget.
+            yield location, "set a price"
         elif location == ("prompts",):
             yield location, "replace templates"
         elif key == "type" and value in ("python", "command"):

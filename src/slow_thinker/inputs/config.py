@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from slow_thinker.inputs.case import LoadedCase, settings_in
+from slow_thinker.inputs.case import LoadedCase
 from slow_thinker.inputs.documents import Source, load_document
 from slow_thinker.inputs.limits import MAX_DEPTH, plain, too_deep
 from slow_thinker.inputs.named_files import resolved
@@ -176,12 +176,6 @@ def _hold_budget(layer: Layer, below: Fields, fields: Fields) -> None:
             f"{layer.name}: budget_usd: a case can only lower the base's budget, to a smaller number. "
             "Change the base, or use --set."
         )
-    for at, value in settings_in(dict(layer.data)):
-        if at[-1] == "price" and isinstance(value, dict):
-            raise InputError(
-                f"{layer.name}: {dotted(at)}: a case can't set prices under the base's budget, "
-                "as a low price would lift it. Move the model to the base configuration."
-            )
 
 
 def _dollars(value: object) -> float | None:

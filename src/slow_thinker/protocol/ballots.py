@@ -1,7 +1,7 @@
 """Which plans a reader is shown, and in which order."""
 
 import random
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import TypeVar
 
 from slow_thinker.models.config import Config
@@ -37,13 +37,17 @@ def fingerprint(proposal: Proposal) -> Hashable:
 
 
 def draw_up(
-    config: Config, finalists: list[Proposal], first_drafts: list[Proposal], passed: Collection[str]
+    config: Config,
+    finalists: list[Proposal],
+    first_drafts: list[Proposal],
+    verdicts: Mapping[str, bool | None],
 ) -> Ballot:
-    """`passed` holds the ids that the checker passed; while there are any, the others stay off."""
+    """While the checker has passed any plan, those that it failed stay off. One that it couldn't score stands."""
     candidates = list(finalists)
     if config.first_drafts_on_ballot:
         candidates += [draft for draft in first_drafts if draft not in finalists]
-    standing = [each for each in candidates if each.id in passed] or candidates
+    any_passed = any(verdicts.get(each.id) for each in candidates)
+    standing = [each for each in candidates if not (any_passed and verdicts.get(each.id) is False)]
     screened_out = [each.id for each in candidates if each not in standing]
     merged: dict[str, str] = {}
     if config.merge_identical:
@@ -53,10 +57,15 @@ def draw_up(
     return Ballot([each for each in standing if each.id not in merged], merged, screened_out)
 
 
-def voter_order(config: Config, seed: int, candidates: list[Proposal], slot: int) -> list[Proposal]:
-    """Shuffled once for the run and rotated per voter, so each plan takes each place equally often."""
+def voter_order(
+    config: Config, seed: int, candidates: list[Proposal], slot: int, twins: Collection[str] = ()
+) -> list[Proposal]:
+    """Shuffled once for the run and rotated per voter, so each plan takes each place equally often.
+
+    `twins` are the candidates that stand for a plan of this slot's, which is as much its own.
+    """
     shown = _ordered(config, candidates, seed, "vote", slot)
-    others = [each for each in shown if each.slot != slot]
+    others = [each for each in shown if each.slot != slot and each.id not in twins]
     return shown if config.self_vote or not others else others
 
 

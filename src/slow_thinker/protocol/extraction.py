@@ -9,10 +9,10 @@ from slow_thinker.protocol.json_spans import OPENING, Span, quoted, read_span, s
 RESPELLED = "Corrected the spelling of keys."
 
 _OBJECT = re.compile(OPENING)
-_OBJECT_OR_TAG = re.compile(
-    OPENING + r"|<(?P<slash>/?)(?P<name>think|thinking|thought|reasoning)>|\[(?P<bar>/?)(?-i:THINK)\]",
-    re.IGNORECASE,
+_TAG = re.compile(
+    r"<(?P<slash>/?)(?P<name>think|thinking|thought|reasoning)>|\[(?P<bar>/?)(?-i:THINK)\]", re.IGNORECASE
 )
+_OBJECT_OR_TAG = re.compile(f"{OPENING}|{_TAG.pattern}", re.IGNORECASE)
 _TOOL_CALL_ARGUMENTS = ("arguments", "parameters", "input")
 _MAX_WRAPPERS = 3
 _GOES_ON = re.compile(r'\s*+,\s*+["{]')
@@ -28,6 +28,8 @@ class Unreadable(Exception):
 
 def split_thinking(content: str) -> tuple[str, str | None]:
     """A reply's answer and its thinking, if any. Tags inside JSON strings are text."""
+    if not _TAG.search(content):  # Spares reading the JSON.
+        return content.strip(), None
     answer: list[str] = []
     thinking: list[str] = []
     inside: str | None = None
@@ -65,7 +67,7 @@ def read_object(content: str, required: set[str]) -> tuple[dict[str, Any], list[
         )
         raise Unreadable(said, "empty")
     notes: list[str] = []
-    if isinstance(text := decoded_string(answer), str):
+    if answer.startswith('"') and isinstance(text := decoded_string(answer), str):
         answer = text
         notes.append("Decoded an answer that was given as a string.")
 

@@ -48,7 +48,8 @@ class Prompter:
         self._config = config
         self._templates = _environment(tuple(with_templates(config).prompts.items()))
         task = self._render("task")
-        self.mask = masker([llm.model for llm in config.llm_configs], task)
+        # Each step is shown to every reader.
+        self.mask = cache(masker([llm.model for llm in config.llm_configs], task))
         self.task_message = Message(role="system", content=task)
 
     def draft(self, slot: int) -> Question:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 from sqlmodel import col
 
 from slow_thinker.models.errors import BudgetReached
@@ -25,6 +25,12 @@ class Budget:
         return self.run_usd is not None or self.study_usd is not None
 
 
+def is_in_flight(db: Connection) -> ColumnElement[bool]:
+    """A call that a dead process left open is not."""
+    alive = func.coalesce(col(CallRow.job_id), col(CallRow.run_id)).in_(live_ids(db))
+    return alive & (col(CallRow.outcome) == "running")
+
+
 def has_room(db: Connection, budget: Budget, run_id: str, study_id: str | None, worst_case: float) -> bool:
     """Whether a call fits now. Raises if it can't fit however cheap the calls in flight turn out."""
     if not budget.is_set or worst_case == 0:
@@ -38,8 +44,7 @@ def has_room(db: Connection, budget: Budget, run_id: str, study_id: str | None, 
     for scope, reached, cap, within in caps:
         if cap is None or (total := db.scalars(select(held).where(within)).one()) + worst_case <= cap:
             continue
-        alive = func.coalesce(col(CallRow.job_id), col(CallRow.run_id)).in_(live_ids(db))
-        in_flight = db.scalars(select(held).where(within, col(CallRow.outcome) == "running", alive)).one()
+        in_flight = db.scalars(select(held).where(within, is_in_flight(db))).one()
         if in_flight and total - in_flight + worst_case <= cap:
             return False
         raise reached(

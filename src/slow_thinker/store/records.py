@@ -14,6 +14,13 @@ from slow_thinker.store.calls import abandoned, read_calls
 from slow_thinker.store.database import Store
 from slow_thinker.store.leases import live_ids
 
+USAGE_SUMS: list[Any] = [  # The fields of `Usage`.
+    func.count().label("calls"),
+    func.coalesce(func.sum(col(CallRow.input_tokens)), 0).label("input_tokens"),
+    func.coalesce(func.sum(col(CallRow.output_tokens)), 0).label("output_tokens"),
+    func.coalesce(func.sum(col(CallRow.cost_usd)), 0).label("known_cost_usd"),
+    (func.count() - func.count(col(CallRow.cost_usd))).label("unpriced_calls"),
+]
 _DIED = {"status": "interrupted", "error": "Its process ended without a word, perhaps killed."}
 
 
@@ -97,14 +104,7 @@ def list_runs(store: Store, *, study_id: str | None = None, limit: int | None = 
     if study_id:
         query = query.where(col(RunRow.study_id) == study_id)
     query = query.limit(limit)
-    usage_query = select(
-        col(CallRow.run_id),
-        func.count().label("calls"),
-        func.coalesce(func.sum(col(CallRow.input_tokens)), 0).label("input_tokens"),
-        func.coalesce(func.sum(col(CallRow.output_tokens)), 0).label("output_tokens"),
-        func.coalesce(func.sum(col(CallRow.cost_usd)), 0).label("known_cost_usd"),
-        (func.count() - func.count(col(CallRow.cost_usd))).label("unpriced_calls"),
-    ).where(col(CallRow.job_id).is_(None))
+    usage_query = select(col(CallRow.run_id), *USAGE_SUMS).where(col(CallRow.job_id).is_(None))
     if study_id or limit:
         usage_query = usage_query.where(col(CallRow.run_id).in_(query.with_only_columns(col(RunRow.id))))
     with store.reading() as db:

@@ -11,7 +11,7 @@ from slow_thinker.models.call import Call
 from slow_thinker.models.config import OPTIONS, Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord, RunRequest, Status
-from slow_thinker.models.tables import ConfigRow, PromptRow, RunRow
+from slow_thinker.models.tables import CallRow, ConfigRow, PromptRow, RunRow, StudyRow
 from slow_thinker.store.calls import abandon_calls_in_flight, read_calls, write_calls
 from slow_thinker.store.database import Store, insert_new
 from slow_thinker.store.leases import Leases, live_ids
@@ -70,6 +70,13 @@ def end_run(
             )
 
 
+def reopen_failed(store: Store, run_ids: list[str]) -> None:
+    """Mark failed runs as interrupted, so that their study takes them up again."""
+    with store.writing() as db:
+        failed = update(RunRow).where(col(RunRow.id).in_(run_ids)).filter_by(status="failed")
+        db.execute(failed.values(status="interrupted"))
+
+
 def import_run(store: Store, run: RunRecord) -> bool:
     """Store a whole record. False if a run with its id is there already."""
     request = RunRequest(id=run.id, prompt=run.prompt, config=run.config, cell=run.cell)
@@ -88,14 +95,26 @@ def import_run(store: Store, run: RunRecord) -> bool:
 def delete_runs(store: Store, run_ids: list[str]) -> None:
     """Remove runs with all that they stored, and the prompts and configurations that no other run uses."""
     with store.writing() as db:
-        if running := live_ids(db).intersection(run_ids):
+        if running := _being_worked_on(db).intersection(run_ids):
             raise InputError(f"Run {min(running)} is still running. Stop it first; nothing was deleted.")
         if store.is_sqlite:
             db.exec_driver_sql("PRAGMA secure_delete = ON")
         for run_id in run_ids:
+            held = select(func.coalesce(func.sum(col(CallRow.held_usd)), 0)).where(
+                col(CallRow.run_id) == run_id
+            )
+            its_study = select(col(RunRow.study_id)).filter_by(id=run_id).scalar_subquery()
+            spent = col(StudyRow.deleted_usd) + held.scalar_subquery()
+            db.execute(update(StudyRow).where(col(StudyRow.id) == its_study).values(deleted_usd=spent))
             db.execute(delete(RunRow).filter_by(id=run_id))
         db.execute(delete(PromptRow).where(col(PromptRow.id).not_in(select(col(RunRow.prompt_id)))))
         db.execute(delete(ConfigRow).where(col(ConfigRow.id).not_in(select(col(RunRow.config_id)))))
+
+
+def _being_worked_on(db: Connection) -> set[str]:
+    """Runs in progress, and those that are being analysed or scored."""
+    alive = live_ids(db)
+    return alive | set(db.scalars(select(col(CallRow.run_id)).where(col(CallRow.job_id).in_(alive))))
 
 
 def _insert(db: Connection, request: RunRequest, **columns: Any) -> None:

@@ -11,8 +11,10 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import Status
 from slow_thinker.models.study import StudyProgress, StudyRecord, StudyRequest
 from slow_thinker.models.tables import CallRow, RunRow, ScoreRow, StudyRow
+from slow_thinker.store.budget import is_in_flight
 from slow_thinker.store.database import Store, lock
 from slow_thinker.store.leases import AlreadyRunning, Leases, live_ids
+from slow_thinker.store.records import USAGE_SUMS
 
 FINISHED = ("completed", "failed")
 
@@ -101,7 +103,7 @@ def _record(row: Row[Any], alive: set[str]) -> StudyRecord:
 
 def study_budget(store: Store, study_id: str) -> float | None:
     with store.reading() as db:
-        return db.scalar(select(col(StudyRow.budget_usd)).filter_by(id=study_id))
+        return db.scalar(select(col(StudyRow.budget_usd) - col(StudyRow.deleted_usd)).filter_by(id=study_id))
 
 
 def run_statuses(store: Store, study_id: str) -> dict[str, str]:
@@ -132,16 +134,11 @@ def study_progress(store: Store, study: StudyRecord) -> StudyProgress:
         func.count().filter(col(RunRow.status) == "failed").label("failed"),
         func.count().filter(col(RunRow.stopped_by_budget)).label("stopped_by_budget"),
     ).where(col(RunRow.study_id) == study.id)
-    paid = select(
-        func.count().label("calls"),
-        func.coalesce(func.sum(col(CallRow.input_tokens)), 0).label("input_tokens"),
-        func.coalesce(func.sum(col(CallRow.output_tokens)), 0).label("output_tokens"),
-        func.coalesce(func.sum(col(CallRow.cost_usd)), 0).label("known_cost_usd"),
-        (func.count() - func.count(col(CallRow.cost_usd))).label("unpriced_calls"),
-    ).where(col(CallRow.study_id) == study.id, col(CallRow.content)["shared_from"].as_string().is_(None))
+    paid = select(*USAGE_SUMS).where(
+        col(CallRow.study_id) == study.id, col(CallRow.content)["shared_from"].as_string().is_(None)
+    )
     with store.reading() as db:
         # A call that a dead process left open may have been billed, so only those truly in flight are left out.
-        alive = func.coalesce(col(CallRow.job_id), col(CallRow.run_id)).in_(live_ids(db))
-        spent = db.execute(paid.where(~((col(CallRow.outcome) == "running") & alive))).one()
+        spent = db.execute(paid.where(~is_in_flight(db))).one()
         counts = db.execute(runs).one()
     return StudyProgress(runs=study.design.run_count, spent=Usage(**spent._asdict()), **counts._asdict())

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from slow_thinker.cli import options
-from slow_thinker.models.errors import InputError
+from slow_thinker.models.errors import InputError, Interrupted
 
 if TYPE_CHECKING:
     from slow_thinker.models.run import RunRequest
@@ -80,7 +80,10 @@ def _carry_out(request: "RunRequest", *, as_json: bool, verbose: bool) -> None:
     from slow_thinker.cli.views import show_run
     from slow_thinker.flows.local import run_locally
 
-    with CallProgress(verbose=verbose) as progress:
-        record = run_locally(request, progress)
+    try:
+        with CallProgress(verbose=verbose) as progress:
+            record = run_locally(request, progress)
+    except KeyboardInterrupt:  # Typer would exit without a word, or any JSON.
+        raise Interrupted from None
     show_run(record, as_json=as_json)
     raise typer.Exit(record.exit_code)

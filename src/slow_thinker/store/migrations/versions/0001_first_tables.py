@@ -38,6 +38,7 @@ def upgrade() -> None:
         sa.Column("design_id", sa.String(), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("budget_usd", sa.Float(), nullable=True),
+        sa.Column("deleted_usd", sa.Float(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("design", sa.JSON(), nullable=False),
