@@ -9,6 +9,7 @@ Schema = dict[str, Any]
 
 SMALL_MODEL_MAX_STEPS = 6
 TEXT: Schema = {"type": "string"}
+_UNWRITABLE = r'"\\\x00-\x1f'  # What JSON would have to escape.
 _INTEGER: Schema = {"type": "integer"}
 
 
@@ -31,14 +32,13 @@ def place_among(count: int) -> Schema:
 
 
 def text_up_to(characters: int) -> Schema:
-    """For the embedded model, which may never stop. The cap cuts mid-word, so keep it loose."""
-    return {"type": "string", "minLength": 1, "maxLength": characters}
+    """For a small model, which may never stop, or copy the prompt's "...". The cap cuts mid-word: keep it loose."""
+    return {"type": "string", "pattern": rf"^[^ .{_UNWRITABLE}][^{_UNWRITABLE}]{{0,{characters}}}$"}
 
 
 def sentence_up_to(characters: int) -> Schema:
     """Ends at its first full stop that no digit follows, which spares a small model's rambling."""
-    character = r'[^."\\\x00-\x1f]'
-    return {"type": "string", "pattern": rf"^({character}|\.[0-9]){{1,{characters}}}\.$"}
+    return {"type": "string", "pattern": rf"^([^.{_UNWRITABLE}]|\.[0-9]){{1,{characters}}}\.$"}
 
 
 def proposal_schema(references: Sequence[str], *, small: bool) -> Schema:
