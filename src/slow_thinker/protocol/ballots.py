@@ -78,7 +78,9 @@ def refiner_order(
         own = next((index for index, plan in enumerate(ring) if plan.slot == slot), slot)
         chosen = {plan.id for plan in rotated(ring, own)[: config.peers + 1]}
         plans = [plan for plan in plans if plan.id in chosen]
-    return _ordered(config, plans, seed, f"refine {round_number}", slot)
+    # The embedded model takes calls in turn, and doesn't read the same prompt twice.
+    turn = 1 if config.llm_for(slot).is_embedded else slot
+    return _ordered(config, plans, seed, f"refine {round_number}", turn)
 
 
 def _ordered(config: Config, plans: list[Proposal], seed: int, occasion: str, slot: int) -> list[Proposal]:
