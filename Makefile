@@ -21,7 +21,7 @@ run: install
 	$(BIN)/slow-thinker examples/software_incident_management_process.json
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

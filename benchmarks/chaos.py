@@ -1,6 +1,7 @@
 """A study under failing calls and kill -9, against the same study left in peace."""
 
 import json
+import os
 import random
 import subprocess
 import time
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from benchmarks import workload
 from slow_thinker.models.call import Call
 from slow_thinker.models.run import RunRecord
+from slow_thinker.orchestration.server import TemporaryServer
 from slow_thinker.store.database import open_store
 from slow_thinker.store.records import list_runs, load_run
 from tests.support.commands import PROGRAM
@@ -156,7 +158,10 @@ def run_chaos(runs: int, kills: int, seed: int = 1) -> Outcome:
 
 
 def main() -> None:
-    outcome = run_chaos(runs=200, kills=50)
+    with workload.scratch_home(), TemporaryServer(busy=True) as server:  # One for all starts, to save time.
+        server.wait_until_up()
+        os.environ |= {"PREFECT_API_URL": server.url, "PREFECT_API_AUTH_STRING": server.password}
+        outcome = run_chaos(runs=200, kills=50)
     print(f"Chaos: 200 runs, {outcome.kills} kills, {outcome.stops_at_the_budget} stops at the budget")
     print(f"  calls: {dict(outcome.calls)}")
     for fault, count in outcome.faults.items():
