@@ -7,9 +7,8 @@ import signal
 import sys
 
 import pytest
-import typer
 
-from slow_thinker.cli.main import app, main
+from slow_thinker.cli.main import main, program
 from slow_thinker.llm.embedded import runtime
 from tests.support.commands import ROOT, write_json
 from tools.references import PAGES
@@ -58,7 +57,7 @@ def test_every_command_and_script_of_the_manual_runs(tmp_path, monkeypatch, pref
         for line in "".join(blocks(page, "sh")).splitlines():
             words = shlex.split(line, comments=True)
             if words[:2] == ["slow-thinker", "serve"]:
-                typer.main.get_command(app).commands["serve"].make_context("serve", words[2:])
+                program().commands["serve"].make_context("serve", words[2:])
             elif words[:1] == ["slow-thinker"]:
                 monkeypatch.setattr(sys, "argv", words)
                 with pytest.raises(SystemExit) as ended:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import typer
 from pydantic import BaseModel
 
-from slow_thinker.cli.main import app
+from slow_thinker.cli.main import program
 from slow_thinker.models import evaluators
 from slow_thinker.models.case import Case
 from slow_thinker.models.config import Config
@@ -41,7 +40,7 @@ def commands() -> str:
         "`slow-thinker`, `python -m slow_thinker` and `python flows/run.py` are the same program. Progress goes to"
         f" stderr and the result to stdout.\n\nExit codes: {codes}; 130 interrupted."
     )
-    pages = _help_pages(typer.main.get_command(app), "slow-thinker", None)
+    pages = _help_pages(program(), "slow-thinker", None)
     return "\n\n".join([GENERATED, "# Commands", opening, *pages]) + "\n"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from slow_thinker.cli.commands import (
     analyze,
@@ -60,14 +61,21 @@ def _program(
     """
 
 
+def program() -> TyperGroup:
+    group = typer.main.get_group(app)
+    for command in group.commands.values():  # The list would cut these off rather than wrap them.
+        command.short_help = (command.help or "").partition("\n")[0].partition(". ")[0].removesuffix(".") + "."
+    return group
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _allow_many_connections()
     arguments = sys.argv[1:]
-    command = typer.main.get_command(app)
+    command = program()
     try:
         read_dotenv()
-        command(_with_command(arguments, list(getattr(command, "commands", []))), prog_name="slow-thinker")
+        command(_with_command(arguments, list(command.commands)), prog_name="slow-thinker")
     except KeyboardInterrupt:
         _fail(Interrupted(), arguments)
     except SlowThinkerError as error:
