@@ -1,9 +1,11 @@
 """Running a flow from this process: the command line and the Python API."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from slow_thinker.models.run import RunRecord, RunRequest
+from slow_thinker.orchestration.environment import prefect_home
 from slow_thinker.orchestration.listener import Listener
 from slow_thinker.orchestration.server import prefect_server
 from slow_thinker.store.database import open_store
@@ -23,6 +25,8 @@ def in_flow(
     Callers import their flow inside `body`, so that Prefect is imported while the server starts.
     """
     open_store()  # Its errors come before anything is started.
+    if not (os.environ.get("PREFECT_API_URL") or prefect_home().exists()):
+        listener.notice("Starting Prefect. The first time takes a little longer.")
     with prefect_server(meanwhile="slow_thinker.tasks.workspace", busy=busy):
         from prefect import flow
 
