@@ -16,6 +16,7 @@ from slow_thinker.store import database
 from slow_thinker.store.database import StoreBusy, open_store
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
+from slow_thinker.tasks.publishing import publish_library
 from tests.support import records
 from tests.support.commands import slow_thinker
 
@@ -89,3 +90,12 @@ def test_a_database_password_is_never_shown(monkeypatch):
             with pytest.raises(kind, match="SLOW_THINKER_DATABASE_URL") as raised:
                 open_store()
             assert "hunter2" not in str(raised.value)
+
+
+def test_a_folder_that_holds_other_things_keeps_its_mode_and_our_files_are_private(home):
+    home.mkdir(mode=0o755)
+    (home / "theirs.txt").touch()
+    publish_library(open_store())
+
+    modes = {path.name: path.stat().st_mode & 0o077 for path in (home, home / "store.db", home / "reports")}
+    assert modes == {"home": 0o055, "store.db": 0, "reports": 0}

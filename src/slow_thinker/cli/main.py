@@ -64,7 +64,9 @@ def _program(
 def program() -> TyperGroup:
     group = typer.main.get_group(app)
     for command in group.commands.values():  # The list would cut these off rather than wrap them.
-        command.short_help = (command.help or "").partition("\n")[0].partition(". ")[0].removesuffix(".") + "."
+        command.short_help = (command.help or "").partition("\n")[0].partition(". ")[0].removesuffix(
+            "."
+        ) + "."
     return group
 
 

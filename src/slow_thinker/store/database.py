@@ -139,7 +139,8 @@ def check_integrity(store: Store) -> None:
 def _make_home() -> None:
     try:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (home() / "store.db").exists() and home().stat().st_uid == os.getuid():
+        # A folder that holds other things, such as /tmp, is not ours to close; our files in it are private.
+        if home().stat().st_uid == os.geteuid() and not any(home().iterdir()):
             home().chmod(home().stat().st_mode & 0o700)
     except OSError as error:
         raise StoreError(

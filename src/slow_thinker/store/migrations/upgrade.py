@@ -31,6 +31,7 @@ def _switch_to_wal(store: Store) -> None:
     # The switch doesn't wait for a rival that is making it too, so take turns.
     try:
         with FileLock(f"{store.name}.lock"), store.connected() as db:
+            Path(str(store.name)).chmod(0o600)  # Its journal files take the same mode.
             db.exec_driver_sql("PRAGMA journal_mode = WAL")
     except OSError as error:
         raise StoreError(f"Can't write beside {store.name}: {error.strerror}.") from None
