@@ -47,7 +47,7 @@ class LlmConfig(Settings):
     context_tokens: int | None = Field(default=None, ge=256)
     """The context size to ask of Ollama or the embedded runtime."""
     small_model: bool | None = None
-    """Use short instructions and allow at most 6 one-sentence steps. Default: true for `local/` models."""
+    """Use short instructions and allow 3 to 5 short steps. Default: true for `local/` models."""
     timeout_s: float = Field(default=300, gt=0)
     """The deadline for one whole attempt."""
     price: Price | None = None

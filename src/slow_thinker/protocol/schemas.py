@@ -7,7 +7,7 @@ from slow_thinker.models.config import VotingRule
 
 Schema = dict[str, Any]
 
-SMALL_MODEL_MAX_STEPS = 6
+SMALL_MODEL_STEPS = range(3, 6)
 TEXT: Schema = {"type": "string"}
 _UNWRITABLE = r'"\\\x00-\x1f'  # What JSON would have to escape.
 _INTEGER: Schema = {"type": "integer"}
@@ -41,6 +41,12 @@ def sentence_up_to(characters: int) -> Schema:
     return {"type": "string", "pattern": rf"^([^.{_UNWRITABLE}]|\.[0-9]){{1,{characters}}}\.$"}
 
 
+def _clause(words: int, end: str = "") -> Schema:
+    """Without commas, as a small model strings lists together until it is cut off."""
+    word = rf"([^ .,{_UNWRITABLE}]|[.,][0-9]){{1,40}}"
+    return {"type": "string", "pattern": rf"^{word}( {word}){{0,{words - 1}}}{end}$"}
+
+
 def proposal_schema(references: Sequence[str], *, small: bool) -> Schema:
     """`references` are the labels of steps that may be kept."""
     complexity = {"type": "string", "enum": ["low", "medium", "high"]}
@@ -56,22 +62,22 @@ def proposal_schema(references: Sequence[str], *, small: bool) -> Schema:
     steps = {
         f"step{number}": _step(
             {"const": number},
-            text_up_to(120),
-            sentence_up_to(240),
+            _clause(9),
+            _clause(18, end=r"\."),
             list_of(place_among(number - 1), maxItems=min(number - 1, 3)) if number > 1 else {"const": []},
             {"enum": list(references)} if references else None,
         )
-        for number in range(1, SMALL_MODEL_MAX_STEPS + 1)
+        for number in range(1, SMALL_MODEL_STEPS.stop)
     }
     in_order = [{"$ref": f"#/$defs/{name}"} for name in steps]
     lengths = [
         {"type": "array", "prefixItems": in_order[:length], "minItems": length, "maxItems": length}
-        for length in range(2, len(steps) + 1)
+        for length in SMALL_MODEL_STEPS
     ]
     return object_of(
-        reasoning=sentence_up_to(400),
+        reasoning=sentence_up_to(300),
         steps={"anyOf": lengths},
-        success_metrics=list_of(text_up_to(200), minItems=1, maxItems=3),
+        success_metrics=list_of(_clause(12), minItems=1, maxItems=2),
         estimated_complexity=complexity,
     ) | {"$defs": steps}
 
