@@ -41,12 +41,6 @@ def sentence_up_to(characters: int) -> Schema:
     return {"type": "string", "pattern": rf"^([^.{_UNWRITABLE}]|\.[0-9]){{1,{characters}}}\.$"}
 
 
-def _clause(words: int, end: str = "") -> Schema:
-    """Without commas, as a small model strings lists together until it is cut off."""
-    word = rf"([^ .,{_UNWRITABLE}]|[.,][0-9]){{1,40}}"
-    return {"type": "string", "pattern": rf"^{word}( {word}){{0,{words - 1}}}{end}$"}
-
-
 def proposal_schema(references: Sequence[str], *, small: bool) -> Schema:
     """`references` are the labels of steps that may be kept."""
     complexity = {"type": "string", "enum": ["low", "medium", "high"]}
@@ -62,8 +56,8 @@ def proposal_schema(references: Sequence[str], *, small: bool) -> Schema:
     steps = {
         f"step{number}": _step(
             {"const": number},
-            _clause(9),
-            _clause(18, end=r"\."),
+            text_up_to(80),
+            sentence_up_to(200),
             list_of(place_among(number - 1), maxItems=min(number - 1, 3)) if number > 1 else {"const": []},
             {"enum": list(references)} if references else None,
         )
@@ -77,7 +71,7 @@ def proposal_schema(references: Sequence[str], *, small: bool) -> Schema:
     return object_of(
         reasoning=sentence_up_to(300),
         steps={"anyOf": lengths},
-        success_metrics=list_of(_clause(12), minItems=1, maxItems=2),
+        success_metrics=list_of(text_up_to(120), minItems=1, maxItems=2),
         estimated_complexity=complexity,
     ) | {"$defs": steps}
 
