@@ -1,9 +1,10 @@
 UV_VERSION := 0.14.0
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
-GROUPS := --group dev
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -e .
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install run test lint wheel-test docs bench pin
+.PHONY: install run model example test lint wheel-test docs bench pin
 
 .tools/uv/bin/uv:
 	python3 -m venv .tools/uv
@@ -13,12 +14,24 @@ $(BIN)/python: | $(UV)
 	$(UV) venv --quiet --python python3 .venv
 
 install: $(BIN)/python
-	@$(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -e . $(GROUPS)
+	@$(INSTALL) --group dev
 	@$(BIN)/python -m compileall -q build/__editable__*
 
-run: GROUPS :=
-run: install
+# The model downloads while the bytecode is compiled and Prefect starts.
+run: $(BIN)/python
+	@$(INSTALL) --no-compile-bytecode
+	@$(MAKE) --no-print-directory -j 2 model example
+
+model:
+	@$(BIN)/python -m tools.get_model
+
+example: .venv/compiled
 	$(BIN)/slow-thinker examples/software_incident_management_process.json
+
+# What is left out is most of the code, and little of it is ever imported.
+.venv/compiled: constraints.txt
+	@$(BIN)/python -m compileall -qq -j 0 -x '/(tests|litellm/proxy|scipy)/' .venv/lib build || true
+	@touch $@
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)

@@ -8,7 +8,7 @@ from benchmarks import workload
 from benchmarks.workload import OUTPUT_PRICE, SimulatedPanel, compare
 from tests.support.standin import StandIn
 
-RUNS, AT_ONCE, CLOCK = 60, 30, 4
+RUNS, CLOCK = 30, 4
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,13 @@ class PerPlan:
     cost: float  # In thousands of input tokens.
 
 
-def measure(carry_over: float, **settings: Any) -> PerPlan:
-    panel = SimulatedPanel(carry_over, CLOCK)
+def measure(carry_over: float, clock: float = CLOCK, **settings: Any) -> PerPlan:
+    panel = SimulatedPanel(carry_over, clock)
     with StandIn(panel) as provider:
         workload.product(
-            "study", workload.study(provider, RUNS, AT_ONCE, seed=1, generate_report=False, **settings)
+            "study", workload.study(provider, RUNS, RUNS, seed=1, generate_report=False, **settings)
         )
-    seconds = mean(max(moments) - min(moments) for moments in panel.spans.values()) * CLOCK
+    seconds = mean(max(moments) - min(moments) for moments in panel.spans.values()) * clock
     return PerPlan(seconds, (provider.input_tokens + OUTPUT_PRICE * provider.output_tokens) / RUNS / 1000)
 
 
@@ -47,7 +47,7 @@ def main() -> None:
                 "k tokens",
                 0.65 if required else None,
             )
-        whole = measure(0.7, protocol="lean", peer_detail_chars=None)
+        whole = measure(0.7, clock=20, protocol="lean", peer_detail_chars=None)
         compare("cost, 70%, peers' steps read in full", whole.cost, classic.cost, "k tokens")
 
 

@@ -87,6 +87,7 @@ def _estimate_row(arm: str, estimate: Estimate) -> dict[str, str]:
 
 def _show_table(rows: Sequence[dict[str, str]]) -> None:
     table = Table(*(Column(plain(name), overflow="fold") for name in rows[0]), box=None, pad_edge=False)
+    table.columns[0].min_width = min(24, max(len(next(iter(row.values()))) for row in rows))
     for row in rows:
         table.add_row(*map(plain, row.values()))
     out.print(table)
