@@ -77,7 +77,7 @@ def test_checks_give_the_share_passed_under_the_hash_of_their_settings():
     result = scored(checks)
     assert (result.value, result.findings) == (0.75, ["No step covers “rollback”."])
     assert (result.evaluator, result.proposal_id) == ("mine", PROPOSAL.id)
-    assert result.evaluator_id == content_hash(checks.model_dump(mode="json"))
+    assert result.evaluator_id == content_hash(checks.model_dump(mode="json", exclude_none=True))
 
 
 @pytest.mark.parametrize(
