@@ -2,6 +2,7 @@ UV_VERSION := 0.14.0
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -e .
+COMPILE := $(BIN)/python -m compileall -q build/__editable__*
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install run model example test lint wheel-test docs bench pin
@@ -15,9 +16,10 @@ $(BIN)/python: | $(UV)
 
 install: $(BIN)/python
 	@$(INSTALL) --group dev
-	@$(BIN)/python -m compileall -q build/__editable__*
+	@$(COMPILE)
 
-# The model downloads while the bytecode is compiled and Prefect starts.
+# The model downloads while Prefect starts. Python compiles the libraries as it imports them, and keeps the
+# bytecode: most of their code is never imported.
 run: $(BIN)/python
 	@$(INSTALL) --no-compile-bytecode
 	@$(MAKE) --no-print-directory -j 2 model example
@@ -25,13 +27,9 @@ run: $(BIN)/python
 model:
 	@$(BIN)/python -m tools.get_model
 
-example: .venv/compiled
+example:
+	@$(COMPILE)
 	$(BIN)/slow-thinker examples/software_incident_management_process.json
-
-# What is left out is most of the code, and little of it is ever imported.
-.venv/compiled: constraints.txt
-	@$(BIN)/python -m compileall -qq -j 0 -x '/(tests|litellm/proxy|scipy)/' .venv/lib build || true
-	@touch $@
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)

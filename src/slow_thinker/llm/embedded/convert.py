@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -19,9 +20,6 @@ SOURCES = ("config.json", "tokenizer_config.json", "tokenizer.json", WEIGHTS)
 
 # Four bits cost the small models too much, and they are fast enough at eight.
 _FOUR_BITS_FROM = 1_000_000_000
-_BLOCK = 32
-# A batch and its temporaries fit in a core's cache.
-_BLOCKS_PER_BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,8 @@ class _Tensor:
 def convert(sources: Mapping[str, Path], target: Path, threads: int, advance: Callable[[int], None]) -> None:
     """`sources` holds a path for each of SOURCES. `advance` is told the bytes of weights read."""
     config, chat, tokenizer = (json.loads(sources[name].read_bytes()) for name in SOURCES[:3])
+    # As many rows as an attention head has: few enough for a core's cache, and all that a rotation mixes.
+    band = config["hidden_size"] // config["num_attention_heads"]
     writer = gguf.GGUFWriter(target, "llama")
     _describe_network(writer, config)
     _describe_tokenizer(writer, config, tokenizer)
@@ -50,15 +50,11 @@ def convert(sources: Mapping[str, Path], target: Path, threads: int, advance: Ca
             writer.write_kv_data_to_file()
             writer.write_ti_data_to_file()
             for tensor in tensors:
-                weights.seek(tensor.offset)
-                values = np.frombuffer(weights.read(2 * math.prod(tensor.shape)), "<u2")
-                if tensor.name.endswith(("attn_q.weight", "attn_k.weight")):
-                    values = _pair_rotary_halves(values, config)
-                blocks = values.reshape(-1, _BLOCK)
-                batches = np.array_split(blocks, math.ceil(len(blocks) / _BLOCKS_PER_BATCH))
-                encoded = pool.map(partial(_encode, tensor.format), batches)
-                writer.write_tensor_data(np.concatenate(list(encoded)))
-                advance(values.nbytes)
+                bands = pool.map(
+                    partial(_encode_band, weights, tensor, band), range(0, tensor.shape[0], band)
+                )
+                writer.write_tensor_data(np.concatenate(list(bands)))
+                advance(2 * math.prod(tensor.shape))
         finally:
             writer.close()
 
@@ -116,14 +112,13 @@ def _format_for(name: str, shape: tuple[int, ...], parameters: int) -> Format:
     return Format.Q4_0
 
 
-def _pair_rotary_halves(values: NDArray[np.uint16], config: dict[str, Any]) -> NDArray[np.uint16]:
-    """Transformers rotates row i of a head with row i + half; llama.cpp rotates neighbouring rows."""
-    width = config["hidden_size"]
-    half_head = width // config["num_attention_heads"] // 2
-    return values.reshape(-1, 2, half_head, width).swapaxes(1, 2).ravel()
-
-
-def _encode(to: Format, bfloat16_blocks: NDArray[np.uint16]) -> NDArray[Any]:
-    values = (bfloat16_blocks.astype(np.uint32) << 16).view(np.float32)
+def _encode_band(weights: BinaryIO, tensor: _Tensor, band: int, first_row: int) -> NDArray[Any]:
+    rows, row_bytes = min(band, tensor.shape[0] - first_row), 2 * math.prod(tensor.shape[1:])
+    read = os.pread(weights.fileno(), rows * row_bytes, tensor.offset + first_row * row_bytes)
+    bfloat16 = np.frombuffer(read, "<u2").reshape(rows, row_bytes // 2)
+    if tensor.name.endswith(("attn_q.weight", "attn_k.weight")):
+        # Transformers rotates row i of a head with row i + half; llama.cpp rotates neighbouring rows.
+        bfloat16 = bfloat16.reshape(2, rows // 2, -1).swapaxes(0, 1)
+    values = np.left_shift(bfloat16, 16, dtype=np.uint32, order="C").view(np.float32)
     # As one long row, because gguf works through a matrix 16 rows at a time.
-    return gguf.quantize(values.reshape(1, -1), to).ravel()
+    return gguf.quantize(values.reshape(1, -1), tensor.format).ravel()

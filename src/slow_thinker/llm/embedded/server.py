@@ -47,11 +47,6 @@ def serve(path: Path, name: str, context_tokens: int, threads: int) -> Endpoint:
     settings.n_parallel = 1
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
     settings.cache_ram_mib = _PROMPT_CACHE_MIB
-    # Refined plans copy much of their prompt. Guessing that a repeat goes on lets one pass check eight
-    # tokens; a guess is kept only if the model samples the same token.
-    settings.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
-    settings.speculative.ngram_simple.size_n = 4
-    settings.speculative.ngram_simple.size_m = 7
     if all(device["name"] == "CPU" for device in xllamacpp.get_device_info()):
         # On a CPU flash attention reads a little faster, but writes much more slowly.
         settings.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
