@@ -14,7 +14,7 @@ from slow_thinker.llm.embedded.names import HubFile, HubWeights
 from slow_thinker.llm.embedded.progress import bar, say
 from slow_thinker.models.errors import SlowThinkerError
 
-# Raise the number when the converter's output changes.
+# Raise the number when files converted earlier must not be used: everyone then downloads again.
 _CONVERTED = "converted-1.gguf"
 # At most 8.5 bits for each 16.
 _CONVERTED_SHARE = 0.54

@@ -15,6 +15,8 @@ import numpy as np
 from gguf import GGMLQuantizationType as Format
 from numpy.typing import NDArray
 
+from slow_thinker.llm.embedded import q4_k
+
 WEIGHTS = "model.safetensors"
 SOURCES = ("config.json", "tokenizer_config.json", "tokenizer.json", WEIGHTS)
 
@@ -109,7 +111,8 @@ def _format_for(name: str, shape: tuple[int, ...], parameters: int) -> Format:
     # The embedding is also the output layer, where rounding hurts most.
     if parameters < _FOUR_BITS_FROM or name == "token_embd.weight":
         return Format.Q8_0
-    return Format.Q4_0
+    # As large and as exact as Q4_0, but llama.cpp reads a prompt faster with it.
+    return Format.Q4_K
 
 
 def _encode_band(weights: BinaryIO, tensor: _Tensor, band: int, first_row: int) -> NDArray[Any]:
@@ -120,5 +123,7 @@ def _encode_band(weights: BinaryIO, tensor: _Tensor, band: int, first_row: int) 
         # Transformers rotates row i of a head with row i + half; llama.cpp rotates neighbouring rows.
         bfloat16 = bfloat16.reshape(2, rows // 2, -1).swapaxes(0, 1)
     values = np.left_shift(bfloat16, 16, dtype=np.uint32, order="C").view(np.float32)
+    if tensor.format == Format.Q4_K:
+        return q4_k.encode(values).ravel()
     # As one long row, because gguf works through a matrix 16 rows at a time.
     return gguf.quantize(values.reshape(1, -1), tensor.format).ravel()
