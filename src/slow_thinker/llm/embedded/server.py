@@ -26,8 +26,8 @@ class Endpoint:
 
 def serve(path: Path, name: str, context_tokens: int, threads: int) -> Endpoint:
     # OpenMP reads this as it loads. By default a thread spins 300,000 times while it waits for the others,
-    # and beside a busy process that takes the very core they need.
-    os.environ.setdefault("GOMP_SPINCOUNT", "500")
+    # and beside a busy process that takes the very core they need. At 500 they doze off between two steps.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     import httpx
     import xllamacpp
 
