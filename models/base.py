@@ -2,14 +2,19 @@
 
 import hashlib
 import json
+import os
 import re
 from datetime import UTC, datetime
+from random import Random
 from typing import Annotated
-from uuid import uuid4
+from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Seeded by the system. uuid4 asks it every time, and each such call makes hundreds of threads change places.
+_ids = Random()
+os.register_at_fork(after_in_child=_ids.seed)
 
 
 class Settings(BaseModel):
@@ -42,7 +47,8 @@ class Record(BaseModel):
 
 def storable(text: str) -> str:
     """Replace NUL and lone surrogates, which databases and HTTP clients refuse."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    is_plain = text.isascii() and "\x00" not in text  # Known without a search.
+    return text if is_plain else _UNSTORABLE.sub("\ufffd", text)
 
 
 def tidy(text: str) -> str:
@@ -60,7 +66,7 @@ def content_hash(content: object) -> str:
 
 
 def new_id() -> str:
-    return str(uuid4())
+    return str(UUID(int=_ids.getrandbits(128), version=4))
 
 
 def now() -> datetime:

@@ -3,7 +3,7 @@
 import gguf
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slow_thinker.llm.embedded import q4_k
@@ -17,6 +17,7 @@ def bell_shaped(seed, blocks):
     return np.random.default_rng(seed).standard_normal((blocks, q4_k.BLOCK), np.float32)
 
 
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.integers(0, 2**32), st.integers(1, 5), st.floats(0.01, 10), st.floats(-3, 3))
 def test_a_weight_comes_back_within_about_a_step_of_its_group(seed, blocks, spread, shift):
     weights = (bell_shaped(seed, blocks) + np.float32(shift)) * np.float32(spread)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from slow_thinker.protocol import json_spans
 from slow_thinker.protocol.extraction import Unreadable, read_object, split_thinking
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -138,3 +139,25 @@ def test_json_cut_anywhere_is_truncated(answer):
 def test_any_text_is_read_or_refused(content):
     with suppress(Unreadable):
         assert "choice" in read_object(content, {"choice"})[0]
+
+
+ODD_VALUES = [
+    *("NaN", "-Infinity", "1e999", "9" * 101, "-0", "01", '"\\ud800"', '"\\u0000"', '"a\nb"', '"\\x"'),
+    *('{"a": 1, "a": 1}', '{"a": 1, "a": 2}', "[" * 49 + "]" * 49, "[" * 50 + "]" * 50, "[" * 5000),
+]
+
+
+def is_read_as_by_tokens(value, after=""):
+    text = f'{{"value": {value}}}{after}'
+    return json_spans.read_span(text, 0) == json_spans._read_by_tokens(text, 0)
+
+
+@quick
+@given(values.map(json.dumps) | tricky_text, tricky_text)
+def test_the_short_cut_for_valid_json_changes_no_reading(value, after):
+    assert is_read_as_by_tokens(value, after)
+
+
+@pytest.mark.parametrize("value", ODD_VALUES, ids=lambda value: value[:20])
+def test_the_short_cut_takes_nothing_that_would_be_refused_or_noted(value):
+    assert is_read_as_by_tokens(value)

@@ -103,11 +103,12 @@ def _was_cut(request: Request, input_tokens: int | None) -> bool:
         return False
     if llm.context_tokens and input_tokens >= llm.context_tokens - 1:
         return True
-    texts = [message.content for message in request.messages]
-    fewest = sum(len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) for text in texts)
     # A server that merely counts badly must not lose a paid answer, so the count must be a context's size.
     fills_a_context = input_tokens > 500 and (input_tokens + 8) % 512 <= 16
-    return input_tokens < fewest and (fills_a_context or (request.provider == OLLAMA and input_tokens >= 256))
+    if not (fills_a_context or (request.provider == OLLAMA and input_tokens >= 256)):
+        return False
+    texts = [message.content for message in request.messages]
+    return input_tokens < sum(len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) for text in texts)
 
 
 def settings_sent(wire: Wire) -> dict[str, JsonValue]:

@@ -156,7 +156,7 @@ def _unwrapped(span: Span, required: set[str]) -> tuple[dict[str, Any], list[str
 
 def spelling(key: str) -> str:
     """What `depends_on`, `dependsOn` and `Depends on` have in common."""
-    return re.sub(r"[\s_-]", "", key).lower()
+    return "".join(key.split()).replace("_", "").replace("-", "").lower()
 
 
 def respelled(given: dict[str, Any], known: dict[str, str]) -> dict[str, Any]:

@@ -4,12 +4,13 @@ import json
 import math
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 from slow_thinker.models.base import storable
 
 MAX_DEPTH = 50
 _MAX_DIGITS = 100
+_NEAR_THE_START = 10
 
 # What tells an object from braces in prose.
 OPENING = r"""\{(?=\s*+(?:["']|/[/*]|\w++\s*+:|\Z))"""
@@ -56,6 +57,22 @@ def same(one: object, other: object) -> bool:
 
 def read_span(text: str, start: int) -> Span:
     """Read the object that opens at `start`. The search for the next one goes on from the span's end."""
+    return _read_strictly(text, start) or _read_by_tokens(text, start)
+
+
+def _read_strictly(text: str, start: int) -> Span | None:
+    """The usual case, many times faster: valid JSON that needs no note."""
+    # An error costs time in proportion to all the text before it, so only an object near the start is tried.
+    if start > _NEAR_THE_START:
+        return None
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+        return Span(start, end, value) if _storable(value) == value else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _read_by_tokens(text: str, start: int) -> Span:
     tokens: list[str] = []
     closers: list[str] = []
     notes: dict[str, None] = {}
@@ -111,9 +128,7 @@ def _strict(kind: str, token: str) -> str:
 
 def _decoded(span: Span, source: str) -> Span:
     try:
-        value = json.loads(
-            source, strict=False, object_pairs_hook=_unique, parse_int=_number, parse_float=_number
-        )
+        value = _DECODER.decode(source)
     except json.JSONDecodeError as error:
         span.problem = f"{error.msg.removesuffix(' at')} at {quoted(source[error.pos : error.pos + 30])}"
     except ValueError as error:
@@ -140,9 +155,22 @@ def _number(text: str) -> int | float:
     return int(text) if text.lstrip("-").isdigit() else float(text)
 
 
-def _storable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {storable(key): _storable(each) for key, each in value.items()}
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")
+
+
+def _storable(value: Any, depth: int = 1) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if not isinstance(value, dict | list):
+        return value
+    if depth > MAX_DEPTH:
+        raise RecursionError
     if isinstance(value, list):
-        return [_storable(each) for each in value]
-    return storable(value) if isinstance(value, str) else value
+        return [_storable(each, depth + 1) for each in value]
+    return {storable(key): _storable(each, depth + 1) for key, each in value.items()}
+
+
+_DECODER = json.JSONDecoder(
+    strict=False, object_pairs_hook=_unique, parse_int=_number, parse_float=_number, parse_constant=_refuse
+)

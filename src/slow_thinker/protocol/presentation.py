@@ -38,7 +38,9 @@ class Presentation:
 
 def as_data(text: str) -> str:
     """Text that can't close its delimiter or start a line of the listing."""
-    return "\n    ".join(line for line in _DELIMITER.sub("‹", text).splitlines() if line.strip())  # noqa: RUF001
+    if "<" in text:
+        text = _DELIMITER.sub("‹", text)  # noqa: RUF001
+    return "\n    ".join(filter(str.strip, text.splitlines()))
 
 
 def opening(text: str, characters: int) -> str:

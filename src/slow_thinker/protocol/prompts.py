@@ -16,7 +16,7 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.exchange import Question
 from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.protocol.masking import masker
-from slow_thinker.protocol.presentation import Presentation, as_data, present
+from slow_thinker.protocol.presentation import Presentation, ShownStep, as_data, present
 from slow_thinker.protocol.schemas import Schema, proposal_schema, vote_schema
 
 
@@ -31,9 +31,17 @@ def with_templates(config: Config) -> Config:
     return config.model_copy(update={"prompts": built_in_templates() | {**config.prompts}})
 
 
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # These fields are made for templates, and checking each access would be most of the rendering.
+        if type(obj) is ShownStep and attribute in vars(obj):
+            return vars(obj)[attribute]
+        return super().getattr(obj, attribute)
+
+
 @lru_cache(maxsize=32)
-def _environment(templates: tuple[tuple[str, str], ...]) -> ImmutableSandboxedEnvironment:
-    environment = ImmutableSandboxedEnvironment(
+def _environment(templates: tuple[tuple[str, str], ...]) -> _Sandbox:
+    environment = _Sandbox(
         loader=DictLoader(dict(templates)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["as_data"] = as_data

@@ -1,10 +1,10 @@
 """Storing calls. Each is written before it is sent and again as it ends, so none goes unrecorded."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 from sqlmodel import col
 
 from slow_thinker.models.call import Call
@@ -17,6 +17,8 @@ from slow_thinker.store.leases import Leases
 from slow_thinker.store.results import Result, write_result
 
 DIED_IN_FLIGHT = "Its process ended before the reply was stored; the provider may have billed it."
+_INSERT = insert(CallRow)
+_UPDATE = update(CallRow).where(col(CallRow.id) == bindparam("call_id"))
 
 
 @dataclass(frozen=True)
@@ -28,22 +30,26 @@ class Ledger:
     run_id: str
     study_id: str | None
     budget: Budget
+    _stored_passages: set[str] = field(default_factory=set, init=False)
 
     def begin(self, call: Call, draft_key: str | None = None) -> bool:
         """Reserve the call's worst case and store it. False if it fits only once other calls have ended."""
+        row, passages = _rows(self.run_id, self.study_id, call, draft_key, self._stored_passages)
         with self.store.writing() as db:
             if not self.leases.holds(db, call.job_id or self.run_id):
                 raise Interrupted("Another process has taken this run over.")
             if not has_room(db, self.budget, self.run_id, self.study_id, call.reserved_usd or 0):
                 return False
-            write_calls(db, self.run_id, self.study_id, [call], draft_key)
-            return True
+            insert_new(db, PassageRow, *passages)
+            db.execute(_INSERT, row)
+        self._stored_passages.update(each["digest"] for each in passages)
+        return True
 
     def end(self, call: Call, result: Result | None = None) -> None:
         """Store the reply and what was read from it together, or neither."""
-        columns = _columns(call) | {"exchange": exchanges.pack(call)[0]}
+        columns = _columns(call) | {"call_id": call.id, "exchange": exchanges.pack(call)[0]}
         with self.store.writing() as db:
-            db.execute(update(CallRow).where(col(CallRow.id) == call.id), columns)
+            db.execute(_UPDATE, columns)
             if result is not None and self.leases.holds(db, self.run_id):
                 write_result(db, self.run_id, result)
 
@@ -58,20 +64,27 @@ class Ledger:
         with self.store.writing() as db:
             for call in calls:
                 changed = _columns(call.model_copy(update={"set_aside": True}))
-                db.execute(update(CallRow).where(col(CallRow.id) == call.id), changed)
+                db.execute(_UPDATE, changed | {"call_id": call.id})
 
 
-def write_calls(
-    db: Connection, run_id: str, study_id: str | None, calls: Iterable[Call], draft_key: str | None = None
-) -> None:
+def write_calls(db: Connection, run_id: str, study_id: str | None, calls: Iterable[Call]) -> None:
     for call in calls:
-        packed, passages = exchanges.pack(call)
-        rows = (
-            {"run_id": run_id, "digest": d, "compressed": exchanges.compress(t)} for d, t in passages.items()
-        )
-        insert_new(db, PassageRow, *rows)
-        place = {"id": call.id, "run_id": run_id, "study_id": study_id, "draft_key": draft_key}
-        db.execute(insert(CallRow), place | _columns(call) | {"exchange": packed})
+        row, passages = _rows(run_id, study_id, call)
+        insert_new(db, PassageRow, *passages)
+        db.execute(_INSERT, row)
+
+
+def _rows(
+    run_id: str, study_id: str | None, call: Call, draft_key: str | None = None, stored: Container[str] = ()
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """A call's row, and those of its passages whose digests are not among `stored`."""
+    packed, passages = exchanges.pack(call)
+    place = {"id": call.id, "run_id": run_id, "study_id": study_id, "draft_key": draft_key}
+    return place | _columns(call) | {"exchange": packed}, [
+        {"run_id": run_id, "digest": digest, "compressed": exchanges.compress(text)}
+        for digest, text in passages.items()
+        if digest not in stored
+    ]
 
 
 def _columns(call: Call) -> dict[str, Any]:
@@ -92,7 +105,7 @@ def abandon_calls_in_flight(db: Connection, run_id: str) -> None:
     left_open = select(col(CallRow.content)).filter_by(run_id=run_id, job_id=None, outcome="running")
     for content in db.scalars(left_open).all():
         call = abandoned(Call.model_validate(content))
-        db.execute(update(CallRow).where(col(CallRow.id) == call.id), _columns(call))
+        db.execute(_UPDATE, _columns(call) | {"call_id": call.id})
 
 
 def abandoned(call: Call) -> Call:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from slow_thinker.models.call import Call
@@ -20,7 +21,7 @@ def pack(call: Call) -> tuple[bytes, dict[str, str]]:
     def shorten(passage: str) -> str | list[str]:
         if len(passage) < _WORTH_SHARING:
             return passage
-        digest = hashlib.sha256(passage.encode()).hexdigest()[:24]
+        digest = _digest(passage)
         passages[digest] = passage
         return [digest]
 
@@ -28,6 +29,11 @@ def pack(call: Call) -> tuple[bytes, dict[str, str]]:
         [message.role, [shorten(each) for each in message.content.split(_BREAK)]] for message in call.prompt
     ]
     return compress(json.dumps([prompt, call.reply, call.thinking], ensure_ascii=False)), passages
+
+
+@lru_cache(maxsize=1024)  # Every reader of a round is shown the same ones.
+def _digest(passage: str) -> str:
+    return hashlib.sha256(passage.encode()).hexdigest()[:24]
 
 
 def unpack(packed: bytes, passages: Mapping[str, str]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any, Self
 
 import psutil
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 from sqlmodel import col
 
 from slow_thinker.models.base import new_id, now
@@ -18,6 +18,7 @@ from slow_thinker.store.database import Store, lock
 
 RENEW_EVERY_S = 5
 EXPIRES_AFTER = timedelta(seconds=60)
+_HOLDER = select(col(LeaseRow.holder)).where(col(LeaseRow.id) == bindparam("lease_id"))
 
 
 class AlreadyRunning(InputError):
@@ -51,7 +52,7 @@ class Leases:
         db.execute(insert(LeaseRow), {"id": lease_id, "renewed_at": now(), **here})
 
     def holds(self, db: Connection, lease_id: str) -> bool:
-        return db.scalar(select(col(LeaseRow.holder)).where(col(LeaseRow.id) == lease_id)) == self.holder
+        return bool(db.scalar(_HOLDER, {"lease_id": lease_id}) == self.holder)
 
     def release(self, db: Connection, lease_id: str) -> bool:
         """False if another process has taken over meanwhile."""

@@ -118,7 +118,7 @@ def _format_for(name: str, shape: tuple[int, ...], parameters: int) -> Format:
 def _encode_band(weights: BinaryIO, tensor: _Tensor, band: int, first_row: int) -> NDArray[Any]:
     rows, row_bytes = min(band, tensor.shape[0] - first_row), 2 * math.prod(tensor.shape[1:])
     read = os.pread(weights.fileno(), rows * row_bytes, tensor.offset + first_row * row_bytes)
-    bfloat16 = np.frombuffer(read, "<u2").reshape(rows, row_bytes // 2)
+    bfloat16: NDArray[np.uint16] = np.frombuffer(read, "<u2").reshape(rows, row_bytes // 2)
     if tensor.name.endswith(("attn_q.weight", "attn_k.weight")):
         # Transformers rotates row i of a head with row i + half; llama.cpp rotates neighbouring rows.
         bfloat16 = bfloat16.reshape(2, rows // 2, -1).swapaxes(0, 1)
