@@ -14,8 +14,12 @@ out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
 def plain(text: str, style: str = "") -> Text:
-    return Text(_CONTROL.sub("\ufffd", text), style=style)
+    return Text(printable(text), style=style)
 
 
 def say(text: str = "", style: str = "") -> None:

@@ -1,5 +1,7 @@
 """The `slow-thinker` command."""
 
+import gc
+import os
 import resource
 import signal
 import sys
@@ -36,6 +38,7 @@ for _module in (run, stored, report, export, analyze, evaluate, study, cases, se
     app.add_typer(_module.app)
 
 _OPEN_FILES = 10_240
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # At Python's 700, a study keeps scanning the same calls in flight.
 _OWN_OPTIONS = {"-h", "--help", "--version", "--install-completion", "--show-completion"}
 
 
@@ -73,6 +76,8 @@ def program() -> TyperGroup:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _allow_many_connections()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every package.
     arguments = sys.argv[1:]
     command = program()
     try:
@@ -84,6 +89,8 @@ def main() -> None:
         _fail(error, arguments)
     except OSError as error:
         _fail(SlowThinkerError(f"{error}. Check the path, its permissions and the free space."), arguments)
+    finally:
+        gc.freeze()  # Or Python would search all that it has loaded for garbage as it exits.
 
 
 def _allow_many_connections() -> None:

@@ -2,9 +2,10 @@
 
 from dataclasses import asdict
 
-from rich.table import Column, Table
+from rich.segment import Segment, Segments
+from rich.style import Style
 
-from slow_thinker.cli.console import out, plain, print_json, say
+from slow_thinker.cli.console import out, plain, print_json, printable, say
 from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord, RunSummary
 from slow_thinker.protocol.estimate import METHOD, Estimate
@@ -53,25 +54,29 @@ def _show_steps(plan: Plan) -> None:
 
 
 def show_runs(runs: list[RunSummary]) -> None:
-    fixed = (Column(name, no_wrap=True) for name in ("Run", "Started", "Status"))
-    table = Table(*fixed, "Cost", "Case", box=None, pad_edge=False)
-    for run in runs:
-        status = (
-            "fallback"
-            if run.decided_by == "fallback"
-            else "over budget"
-            if run.stopped_by_budget
-            else run.status
+    """A line each. Rich's table would take seconds to lay out thousands."""
+    rows = [("Run", "Started", "Status", "Cost", "Case"), *map(_listed, runs)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    styles = {"Status": Style(bold=True), "completed": None}
+    lines = [
+        Segment(
+            printable("  ".join(map(str.ljust, row, widths)).rstrip()) + "\n",
+            styles.get(row[2], Style(color="yellow")),
         )
-        cells = [
-            run.id[:8],
-            f"{run.created_at.astimezone():%Y-%m-%d %H:%M}",
-            status,
-            formatting.cost(run.usage),
-            run.title,
-        ]
-        table.add_row(*map(plain, cells), style="" if status == "completed" else "yellow")
-    out.print(table)
+        for row in rows
+    ]
+    out.print(Segments(lines), crop=False)
+
+
+def _listed(run: RunSummary) -> tuple[str, str, str, str, str]:
+    status = "over budget" if run.stopped_by_budget else run.status
+    return (
+        run.id[:8],
+        f"{run.created_at.astimezone():%Y-%m-%d %H:%M}",
+        "fallback" if run.decided_by == "fallback" else status,
+        formatting.cost(run.usage),
+        " ".join(run.title.split()),
+    )
 
 
 def show_estimate(estimate: Estimate, runs: int, *, as_json: bool) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Select, func, select
 from sqlmodel import col
 
 from slow_thinker.models import tables
@@ -99,7 +99,8 @@ def read_run(db: Connection, run_id: str, *, texts: bool = True) -> RunRecord:
 
 def list_runs(store: Store, *, study_id: str | None = None, limit: int | None = None) -> list[RunSummary]:
     """Newest first."""
-    columns = [getattr(RunRow, name) for name in RunRow.model_fields if name not in ("options", "versions")]
+    unlisted = ("options", "versions", "seed", "flow_run_id", "flow_run_url", "imported")
+    columns = [getattr(RunRow, name) for name in RunRow.model_fields if name not in unlisted]
     query = select(*columns, col(PromptRow.name)).join(PromptRow).order_by(col(RunRow.created_at).desc())
     if study_id:
         query = query.where(col(RunRow.study_id) == study_id)
@@ -109,19 +110,26 @@ def list_runs(store: Store, *, study_id: str | None = None, limit: int | None = 
         usage_query = usage_query.where(col(CallRow.run_id).in_(query.with_only_columns(col(RunRow.id))))
     with store.reading() as db:
         alive = live_ids(db)
-        usage = {row.run_id: row._asdict() for row in db.execute(usage_query.group_by(col(CallRow.run_id)))}
+        usage = {row["run_id"]: row for row in _dicts(db, usage_query.group_by(col(CallRow.run_id)))}
         panel_query = select(col(ConfigRow.id), col(ConfigRow.protocol), col(ConfigRow.models))
         panels = {row.id: {"protocol": row.protocol, "models": row.models} for row in db.execute(panel_query)}
-        rows = db.execute(query).all()
+        rows = _dicts(db, query)
     reports = {path.stem: str(path) for path in run_report_path("any").parent.glob("*.html")}
     return [
         RunSummary.model_validate(
-            _header(row._asdict(), alive)
-            | panels[row.config_id]
-            | {"usage": usage.get(row.id, {}), "report": reports.get(row.id)}
+            _header(row, alive)
+            | panels[row["config_id"]]
+            | {"usage": usage.get(row["id"], {}), "report": reports.get(row["id"])}
         )
         for row in rows
     ]
+
+
+def _dicts(db: Connection, query: Select[Any]) -> list[dict[str, Any]]:
+    """Several times as fast as asking each row for its own."""
+    result = db.execute(query)
+    names = list(result.keys())
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
 
 
 def _header(fields: dict[str, Any], alive: set[str]) -> dict[str, Any]:
