@@ -36,7 +36,9 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, alone: bool) -> N
             complete(run)
         analyze_if_configured(run, alone=alone)
     finally:
-        report(run, alone=alone)
+        # A report would hold up other runs' calls, and a study writes the missing ones at its end.
+        if alone or not run.was_short_of_processor:
+            report(run, alone=alone)
 
 
 def run_alone(workspace: Workspace, request: RunRequest) -> None:

@@ -1,5 +1,6 @@
 """A study: every case in every arm, some number of times."""
 
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from slow_thinker.flows.shards import dispatch, shard_deployment
 from slow_thinker.models.study import StudyRecord, StudyRequest
 from slow_thinker.orchestration.environment import read_dotenv
 from slow_thinker.orchestration.flow_runs import id_for_flow_run, label_flow_run
+from slow_thinker.orchestration.one_core import on_one_core_while_busy
 from slow_thinker.orchestration.study_listener import StudyListener
 from slow_thinker.store.studies import FINISHED, run_statuses
 from slow_thinker.tasks.policies import opaque
@@ -48,7 +50,9 @@ def run_share(
     ready_arms(workspace, study.design, budgeted=study.budget_usd is not None)
     statuses = run_statuses(workspace.store, study.id)
     due = (each for each in study.run_requests(shard, shards) if statuses.get(each.id) not in FINISHED)
-    run_all(workspace, due, partial(run_protocol, workspace, alone=False), max_concurrent_runs)
+    needs_cores = any(each.runs_code or each.has_embedded_model for each in study.design.configs.values())
+    with nullcontext() if needs_cores else on_one_core_while_busy(spared=workspace.earlier_threads):
+        run_all(workspace, due, partial(run_protocol, workspace, alone=False), max_concurrent_runs)
 
 
 @flow(retries=0, persist_result=False)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from concurrent import futures as threads
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 from prefect.futures import PrefectConcurrentFuture, PrefectFuture
@@ -48,6 +49,7 @@ class Session:
         self.checks = {s.proposal_id: s for s in stored.scores if s.evaluator == self.config.checker}
         self.suffix = labels.cell_suffix(stored.cell)
         self._began = time.monotonic()
+        self._processor_time_before = time.process_time()
         self._task_runs: list[PrefectFuture[Any]] = []
 
     def __enter__(self) -> Self:
@@ -68,6 +70,13 @@ class Session:
                 self.workspace.gateway.cancel()
                 wait_for(self._task_runs)
             self._end_by(error)
+
+    @property
+    def was_short_of_processor(self) -> bool:
+        """Whether the process, with all its runs, spent most of this run's time working rather than waiting."""
+        if self.config.has_embedded_model:  # Then the work was the model's.
+            return False
+        return time.process_time() - self._processor_time_before > (time.monotonic() - self._began) / 2
 
     def watch(self, task_runs: Iterable[PrefectFuture[T]]) -> list[PrefectFuture[T]]:
         listed = list(task_runs)
@@ -111,8 +120,9 @@ def answers(task_runs: Iterable[PrefectFuture[T]]) -> list[T]:
     """The valid answers, in the order given. An error other than a failed call is raised."""
     found = []
     for task_run in task_runs:
-        try:
-            found.append(task_run.result())
-        except NoAnswer:
-            continue
+        task_run.wait()
+        state: Any = task_run.state
+        with suppress(NoAnswer):
+            # Asking Prefect for a result that is at hand would take a trip to another thread.
+            found.append(state.data.result if state.is_completed() else task_run.result())
     return found

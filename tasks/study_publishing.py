@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from slow_thinker.models.findings import StudyFindings
-from slow_thinker.models.home import study_report_path
+from slow_thinker.models.home import run_report_path, study_report_path
 from slow_thinker.models.run import RunRecord
 from slow_thinker.models.study import StudyRecord
 from slow_thinker.models.study_outcome import StudyOutcome, StudyResults
@@ -13,9 +13,9 @@ from slow_thinker.reports.files import write_atomically
 from slow_thinker.reports.rows import Row, as_csv, as_json_lines, run_rows
 from slow_thinker.reports.study_page import write_study_report
 from slow_thinker.store.database import Store
-from slow_thinker.store.records import load_run
+from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import load_study, run_statuses, score_settings, study_progress
-from slow_thinker.tasks.publishing import publish_library
+from slow_thinker.tasks.publishing import publish_library, publish_run
 
 
 def study_runs(store: Store, study: StudyRecord) -> Iterator[RunRecord]:
@@ -45,6 +45,7 @@ def publish_study(store: Store, study_id: str, notice: Callable[[str], None]) ->
         written["jsonl"] = str(write_atomically(page.with_suffix(".jsonl"), as_json_lines(rows)))
 
     def report() -> None:
+        _write_missing_reports(store, study, notice)
         written["findings"] = findings = findings_of(store, study)
         written["report"] = str(write_study_report(findings))
 
@@ -60,6 +61,21 @@ def publish_study(store: Store, study_id: str, notice: Callable[[str], None]) ->
                 f"The {part.__name__} could not be written: {error}. Try `slow-thinker studies {study_id[:8]}`."
             )
     return StudyResults.model_validate(written)
+
+
+def _write_missing_reports(store: Store, study: StudyRecord, notice: Callable[[str], None]) -> None:
+    """A run's report may lie on another worker's machine, or have been put off by Ctrl-C or a busy processor."""
+    design = study.design
+    config_ids = {(case.name, arm): id_ for case in design.cases for arm, id_ in case.config_ids.items()}
+    for run in list_runs(store, study_id=study.id):
+        assert run.cell
+        path = run_report_path(run.id)
+        is_current = path.exists() and run.finished_at and path.stat().st_mtime >= run.finished_at.timestamp()
+        if design.configs[config_ids[run.cell.case, run.cell.arm]].generate_report and not is_current:
+            try:
+                publish_run(store, run.id)
+            except Exception as error:
+                notice(f"The report of run {run.id[:8]} could not be written: {error}.")
 
 
 def study_outcome(store: Store, study_id: str, results: StudyResults) -> StudyOutcome:

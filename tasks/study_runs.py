@@ -9,6 +9,7 @@ from functools import partial
 from slow_thinker.models.errors import BudgetReached, NobodyAnswered, SlowThinkerError, StoreError
 from slow_thinker.models.run import RunRequest
 from slow_thinker.orchestration.backlog import Backlog
+from slow_thinker.orchestration.event_batches import events_in_batches
 from slow_thinker.orchestration.scopes import task_scope
 from slow_thinker.store.budget import StudyBudgetReached
 from slow_thinker.store.database import Store
@@ -52,7 +53,7 @@ def run_all(workspace: Workspace, requests: Iterable[RunRequest], protocol: Prot
     running: set[Future[None]] = set()
     run_one = partial(_run_one, workspace, protocol, _OutageWatch(workspace.store))
     backlog = Backlog(max(at_once, _RUNS_AHEAD_OF_HISTORY), workspace.pause)
-    with ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
+    with events_in_batches(), ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
         try:
             try:
                 for request in requests:

@@ -3,17 +3,14 @@
 from prefect.artifacts import create_markdown_artifact
 
 from slow_thinker.models.errors import BudgetReached, RunFailed, SlowThinkerError
-from slow_thinker.models.home import run_report_path
 from slow_thinker.models.run import RunRequest
 from slow_thinker.models.study import StudyDesign, StudyProgress, StudyRecord, StudyRequest
 from slow_thinker.models.study_outcome import StudyResults
 from slow_thinker.reports import formatting
 from slow_thinker.reports.study_page import study_markdown
 from slow_thinker.reports.summary import markdown_text
-from slow_thinker.store.records import list_runs
-from slow_thinker.store.studies import begin_study, end_study, list_studies, load_study, study_progress
+from slow_thinker.store.studies import begin_study, end_study, list_studies, study_progress
 from slow_thinker.tasks.policies import STORE_WRITE, stage
-from slow_thinker.tasks.publishing import publish_run
 from slow_thinker.tasks.registration import check_request
 from slow_thinker.tasks.study_publishing import publish_study
 from slow_thinker.tasks.study_requests import uneven_checker
@@ -72,24 +69,8 @@ def shortfall(progress: StudyProgress) -> SlowThinkerError | None:
     return None if progress.completed else RunFailed("Every run of the study failed.")
 
 
-def _write_missing_reports(workspace: Workspace, study: StudyRecord) -> None:
-    """A run's report may lie on another worker's machine, or have been cut off by Ctrl-C."""
-    design = study.design
-    config_ids = {(case.name, arm): id_ for case in design.cases for arm, id_ in case.config_ids.items()}
-    for run in list_runs(workspace.store, study_id=study.id):
-        assert run.cell
-        path = run_report_path(run.id)
-        is_current = path.exists() and run.finished_at and path.stat().st_mtime >= run.finished_at.timestamp()
-        if design.configs[config_ids[run.cell.case, run.cell.arm]].generate_report and not is_current:
-            try:
-                publish_run(workspace.store, run.id)
-            except Exception as error:
-                workspace.listener.notice(f"The report of run {run.id[:8]} could not be written: {error}.")
-
-
 @stage(STORE_WRITE, "report study")
 def report_study(workspace: Workspace, study_id: str) -> StudyResults:
-    _write_missing_reports(workspace, load_study(workspace.store, study_id))
     results = publish_study(workspace.store, study_id, workspace.listener.notice)
     if results.findings:
         files = "".join(

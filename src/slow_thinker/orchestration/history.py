@@ -1,9 +1,10 @@
 """Task runs reach a server as a stream of events, so one that stops at once loses history. This waits for it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from datetime import datetime
 
 import httpx
 from prefect import get_client
@@ -12,6 +13,10 @@ from prefect.context import TaskRunContext
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 
+from slow_thinker.models.base import now
+from slow_thinker.orchestration.environment import EVENT_BATCH
+
+_EVENTS_A_TASK = 3  # Pending, Running and its end.
 _STALL_S = 10
 _WAIT_WHEN_INTERRUPTED_S = 1.5
 
@@ -28,7 +33,7 @@ def note_task_run() -> None:
 @contextmanager
 def completed_on_exit() -> Iterator[None]:
     begun: list[str] = []
-    token = _begun.set(begun)
+    token, since = _begun.set(begun), now()
     patience_s: float = _STALL_S
     try:
         yield
@@ -40,20 +45,33 @@ def completed_on_exit() -> Iterator[None]:
         APILogWorker.drain_all(timeout=patience_s)
         EventsWorker.drain_all(timeout=patience_s)
         with suppress(httpx.HTTPError):  # With the server gone there is nothing to wait for.
-            _wait_for_ends(begun, patience_s)
+            _wait_for_ends(begun, since, patience_s)
 
 
-def _wait_for_ends(begun: list[str], patience_s: float) -> None:
+def _wait_for_ends(begun: list[str], since: datetime, patience_s: float) -> None:
     if not begun:
         return
     ended = {"type": {"any_": [state.value for state in TERMINAL_STATES]}}
-    query = {"task_runs": {"flow_run_id": {"any_": list(set(begun))}, "state": ended}}
-    recorded, last_progress = 0, time.monotonic()
+    task_runs = {"task_runs": {"flow_run_id": {"any_": list(set(begun))}, "state": ended}}
     with get_client(sync_client=True) as client:
-        while time.monotonic() - last_progress < patience_s:
-            count = client.request("POST", "/task_runs/count", json=query).json()
-            if count >= len(begun):
-                return
-            if count > recorded:
-                recorded, last_progress = count, time.monotonic()
-            time.sleep(0.02 if len(begun) - count < 50 else 0.2)
+
+        def count_task_runs() -> int:
+            return int(client.request("POST", "/task_runs/count", json=task_runs).json())
+
+        def count_events() -> int:
+            ours = {"occurred": {"since": since.isoformat()}, "event": {"prefix": ["prefect.task-run."]}}
+            page = client.request("POST", "/events/filter", json={"filter": ours, "limit": 1})
+            return int(page.json()["total"])
+
+        _wait_for(count_task_runs, len(begun), patience_s)
+        # The events themselves are stored by a slower service, which writes its last batch as it stops.
+        _wait_for(count_events, _EVENTS_A_TASK * len(begun) - EVENT_BATCH, patience_s)
+
+
+def _wait_for(count: Callable[[], int], expected: int, patience_s: float) -> None:
+    recorded, last_progress = 0, time.monotonic()
+    while recorded < expected and time.monotonic() - last_progress < patience_s:
+        if (counted := count()) > recorded:
+            recorded, last_progress = counted, time.monotonic()
+        if recorded < expected:
+            time.sleep(0.02 if expected - recorded < 50 else 0.2)

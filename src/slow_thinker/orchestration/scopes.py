@@ -1,9 +1,22 @@
 """Keeping a flow run of many thousands of tasks small."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from prefect.context import FlowRunContext
+from prefect.filesystems import NullFileSystem
+
+_in_scope = ContextVar("in_scope", default=False)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A line for each completed task would bury a study's warnings, and says only what the task's state does."""
+    return not (_in_scope.get() and record.msg == "Finished in state Completed()")
+
+
+logging.getLogger("prefect.task_runs").addFilter(_is_news)
 
 
 @contextmanager
@@ -14,8 +27,15 @@ def task_scope() -> Iterator[None]:
     """
     context = FlowRunContext.get()
     assert context
-    with (
-        context.task_runner.duplicate() as runner,
-        context.model_copy(update={"task_runner": runner, "run_results": {}, "task_run_assets": {}}),
-    ):
-        yield
+    # No result is written, but Prefect would look up a path on the disk for each.
+    results = context.result_store.model_copy(update={"result_storage": NullFileSystem()})
+    own = {"result_store": results, "run_results": {}, "task_run_assets": {}}
+    token = _in_scope.set(True)
+    try:
+        with (
+            context.task_runner.duplicate() as runner,
+            context.model_copy(update={"task_runner": runner, **own}),
+        ):
+            yield
+    finally:
+        _in_scope.reset(token)
