@@ -1,5 +1,6 @@
 UV_VERSION := 0.14.0
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
+GET_UV := pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -e .
 COMPILE := $(BIN)/python -m compileall -q build/__editable__*
@@ -7,9 +8,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install run model example test lint wheel-test docs bench pin
 
+# Making an environment just for its pip takes seconds, so Python's own pip is tried first.
 .tools/uv/bin/uv:
-	python3 -m venv .tools/uv
-	.tools/uv/bin/python -m pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)
+	python3 -m $(GET_UV) --target .tools/uv 2>/dev/null || \
+		{ python3 -m venv .tools/uv && .tools/uv/bin/python -m $(GET_UV); }
 
 $(BIN)/python: | $(UV)
 	$(UV) venv --quiet --python python3 .venv
@@ -32,7 +34,7 @@ example:
 	$(BIN)/slow-thinker examples/software_incident_management_process.json
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

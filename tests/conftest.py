@@ -11,6 +11,15 @@ for name in [name for name in os.environ if name.startswith("PREFECT_") or name.
 os.environ.pop("SLOW_THINKER_DATABASE_URL", None)
 _prefect_home = tempfile.TemporaryDirectory(prefix="prefect-home-")
 os.environ["PREFECT_HOME"] = _prefect_home.name
+os.environ["SLOW_THINKER_THREADS"] = "1"  # Another test has the other core.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests go to one worker, and so do all that share the slow-starting cluster."""
+    for item in items:
+        shares_cluster = "cluster" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("cluster" if shares_cluster else item.path.stem))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,10 +1,8 @@
 """What a study does so that its calls get the processor, and that none of it loses anything."""
 
 import os
-import sqlite3
 import sys
 import threading
-from contextlib import closing
 
 import pytest
 from prefect import flow, task
@@ -19,7 +17,7 @@ from slow_thinker.store.records import list_runs
 from slow_thinker.tasks.session import Session
 from slow_thinker.tasks.study_publishing import publish_study
 from slow_thinker.tasks.study_requests import study_request
-from tests.support.commands import slow_thinker, wait_until, write_json
+from tests.support.commands import wait_until
 
 
 def study_of(provider, runs, **settings):
@@ -46,20 +44,6 @@ def test_batched_tasks_belong_to_their_flow_run_like_any_other(prefect):
         return len(found) == 3 and found
 
     assert sorted(each.tags for each in wait_until(completed)) == [[], [], ["batched"]]
-
-
-def test_a_studys_own_server_has_every_state_and_event_at_exit(provider, home, tmp_path):
-    file = write_json(tmp_path / "study.json", study_of(provider, 20, generate_report=False))
-    assert slow_thinker("study", file).returncode == 0
-    with closing(sqlite3.connect(home / "prefect" / "prefect.db")) as history:
-
-        def count(rows):
-            return history.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
-
-        tasks = count("task_run WHERE state_type = 'COMPLETED' AND flow_run_id IS NOT NULL")
-        assert count("task_run") == tasks > len(provider.requests) == 180
-        assert count("events WHERE event LIKE 'prefect.task-run.%'") == 3 * tasks
-        assert count("log WHERE message LIKE 'Finished in state%'") < 5
 
 
 @pytest.mark.parametrize("is_busy", [True, False])

@@ -43,6 +43,7 @@ def test_forty_runs_at_once_complete_and_prefects_history_has_every_call(tmp_pat
         "base": {"llm_configs": [provider.llm(f"m{slot}") for slot in range(5)], "refinement_rounds": 2},
         "max_concurrent_runs": 40,
     }
+    study["base"]["generate_report"] = False  # Writing reports would give the server time to catch up.
     done = slow_thinker("study", write_json(tmp_path / "forty.json", study), "--json")
 
     assert done.returncode == 0, done.stderr
@@ -53,6 +54,9 @@ def test_forty_runs_at_once_complete_and_prefects_history_has_every_call(tmp_pat
     with closing(sqlite3.connect(home / "prefect/prefect.db")) as history:
         tasks = history.execute("SELECT name, state_type FROM task_run").fetchall()
         assert history.execute("SELECT state_type FROM flow_run").fetchall() == [("COMPLETED",)]
+        events = history.execute("SELECT id FROM events WHERE event LIKE 'prefect.task-run.%'").fetchall()
+        assert len(history.execute("SELECT id FROM log").fetchall()) < 20
+    assert len(events) == 3 * len(tasks)
     assert sum(name.startswith(("propose ", "vote ")) for name, _ in tasks) == 800
     assert {state for _, state in tasks} == {"COMPLETED"}
 
