@@ -143,6 +143,36 @@ def test_a_damaged_download_is_thrown_away(served):
     assert cache.model_file(FILE, 1).read_bytes() == CONTENT
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [lambda weights: weights[:-2] + b"\x01\x01", lambda weights: b"\xff" * 8 + weights[8:]],
+    ids=["a weight", "the header"],
+)
+def test_weights_that_arrive_damaged_leave_no_model(served, damage):
+    weights = served.files["model.safetensors"]
+    served.damage = lambda content: damage(content) if content == weights else content
+    with pytest.raises(SlowThinkerError, match="Run the command again"):
+        cache.model_file(HubWeights("owner/repo"), 1)
+    served.damage = bytes
+    assert len(gguf.GGUFReader(cache.model_file(HubWeights("owner/repo"), 1)).tensors) == 1
+
+
+def test_a_file_can_be_read_while_it_arrives(tmp_path):
+    has_read = threading.Event()
+    download = hub.plan(FILE.repo, FILE.file, tmp_path)
+    served_bytes = []
+
+    def advance(count):
+        served_bytes.append(count)
+        assert len(served_bytes) < 3 or has_read.wait(30)
+
+    with hub.arriving(download, advance) as read:
+        assert read(1500) == CONTENT[:1500]
+        assert download.bytes_held < len(CONTENT)
+        has_read.set()
+        assert read(10_000) == CONTENT[1500:]
+
+
 def test_an_unknown_file_is_bad_input():
     with pytest.raises(InputError, match=r"has no other\.gguf in owner/repo"):
         cache.model_file(HubFile("owner/repo", "other.gguf"), 1)

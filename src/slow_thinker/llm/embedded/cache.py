@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
@@ -13,6 +14,9 @@ from rich.filesize import decimal
 from slow_thinker.llm.embedded.names import HubFile, HubWeights
 from slow_thinker.llm.embedded.progress import bar, say
 from slow_thinker.models.errors import SlowThinkerError
+
+if TYPE_CHECKING:
+    from slow_thinker.llm.embedded.hub import Download
 
 # Raise the number when files converted earlier must not be used: everyone then downloads again.
 _CONVERTED = "converted-1.gguf"
@@ -48,7 +52,7 @@ def _build(source: HubWeights | HubFile, target: Path, threads: int) -> None:
             return
         workshop.mkdir(exist_ok=True)
         if isinstance(source, HubFile):
-            made = _download(source.repo, [source.file], workshop, room_after=0)[source.file]
+            made = _download(source, workshop)
         else:
             made = _download_and_convert(source.repo, workshop, threads)
         with made.open("rb+") as file:
@@ -71,26 +75,41 @@ def _alone(target: Path, repo: str) -> Iterator[None]:
         lock.release()
 
 
+def _download(source: HubFile, workshop: Path) -> Path:
+    from slow_thinker.llm.embedded import hub
+
+    with _downloading(source.repo, [source.file], workshop, room_after=0) as ((download,), advance):
+        hub.fetch(download, advance)
+    return download.path
+
+
 def _download_and_convert(repo: str, workshop: Path, threads: int) -> Path:
-    from slow_thinker.llm.embedded.convert import SOURCES, WEIGHTS, convert
+    from slow_thinker.llm.embedded import hub
+    from slow_thinker.llm.embedded.convert import DESCRIPTIONS, WEIGHTS, convert
 
     made = workshop / _CONVERTED
     made.unlink(missing_ok=True)
-    sources = _download(repo, SOURCES, workshop, room_after=_CONVERTED_SHARE)
-    try:
-        with bar("Converting ", sources[WEIGHTS].stat().st_size) as advance:
-            convert(sources, made, threads, advance)
-    except (KeyError, ValueError) as error:
-        shutil.rmtree(workshop)
-        raise SlowThinkerError(
-            f"Can't convert {repo}: its files aren't as expected ({error}). "
-            "Run the command again, or name a GGUF file: local/OWNER/REPO/FILE.gguf."
-        ) from None
+    with _downloading(repo, [*DESCRIPTIONS, WEIGHTS], workshop, _CONVERTED_SHARE) as (downloads, advance):
+        *descriptions, weights = downloads
+        for download in descriptions:
+            hub.fetch(download, advance)
+        try:
+            with bar("Converting", weights.size) as converted, hub.arriving(weights, advance) as read:
+                convert([each.path for each in descriptions], read, made, threads, converted)
+        except (KeyError, ValueError) as error:
+            shutil.rmtree(workshop)
+            raise SlowThinkerError(
+                f"Can't convert {repo}: its files aren't as expected ({error}). "
+                "Run the command again, or name a GGUF file: local/OWNER/REPO/FILE.gguf."
+            ) from None
     return made
 
 
-def _download(repo: str, files: Sequence[str], workshop: Path, room_after: float) -> dict[str, Path]:
-    """`room_after` is the space that must be left, as a share of the files' size."""
+@contextmanager
+def _downloading(
+    repo: str, files: Sequence[str], workshop: Path, room_after: float
+) -> Iterator[tuple[list["Download"], Callable[[int], None]]]:
+    """Announces the downloads, and shows their bar. `room_after` must be left, as a share of their size."""
     from slow_thinker.llm.embedded import hub
 
     downloads = [hub.plan(repo, file, workshop) for file in files]
@@ -102,6 +121,4 @@ def _download(repo: str, files: Sequence[str], workshop: Path, room_after: float
     resumed = f", of which {decimal(held)} is here already" if held else ""
     say(f"Downloading {repo} from Hugging Face, once: {decimal(size)}{resumed}. Cache: {cache_folder()}")
     with bar("Downloading", size, held) as advance:
-        for download in downloads:
-            hub.fetch(download, advance)
-    return {download.file: download.path for download in downloads}
+        yield downloads, advance

@@ -2,13 +2,13 @@
 
 import json
 import math
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import gguf
 import numpy as np
@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from slow_thinker.llm.embedded import q4_k
 
 WEIGHTS = "model.safetensors"
-SOURCES = ("config.json", "tokenizer_config.json", "tokenizer.json", WEIGHTS)
+DESCRIPTIONS = ("config.json", "tokenizer_config.json", "tokenizer.json")
+_LARGEST_HEADER = 100_000_000  # The format's own limit.
 
 # Four bits cost the small models too much, and they are fast enough at eight.
 _FOUR_BITS_FROM = 1_000_000_000
@@ -28,37 +29,40 @@ _FOUR_BITS_FROM = 1_000_000_000
 class _Tensor:
     name: str
     shape: tuple[int, ...]
-    offset: int
     format: Format
 
 
-def convert(sources: Mapping[str, Path], target: Path, threads: int, advance: Callable[[int], None]) -> None:
-    """`sources` holds a path for each of SOURCES. `advance` is told the bytes of weights read."""
-    config, chat, tokenizer = (json.loads(sources[name].read_bytes()) for name in SOURCES[:3])
+def convert(
+    descriptions: Sequence[Path],
+    read: Callable[[int], bytes],
+    target: Path,
+    threads: int,
+    advance: Callable[[int], None],
+) -> None:
+    """`descriptions` are the paths of DESCRIPTIONS. `read` gives the next bytes of WEIGHTS, which may be arriving."""
+    config, chat, tokenizer = (json.loads(path.read_bytes()) for path in descriptions)
     # As many rows as an attention head has: few enough for a core's cache, and all that a rotation mixes.
     band = config["hidden_size"] // config["num_attention_heads"]
     writer = gguf.GGUFWriter(target, "llama")
     _describe_network(writer, config)
     _describe_tokenizer(writer, config, tokenizer)
     writer.add_chat_template(chat["chat_template"])
-    with sources[WEIGHTS].open("rb") as weights, ThreadPoolExecutor(threads) as pool:
-        tensors = _list_tensors(weights, config["num_hidden_layers"])
-        advance(weights.tell())
+    header_bytes = int.from_bytes(read(8), "little")
+    if header_bytes > _LARGEST_HEADER:
+        raise ValueError(f"{WEIGHTS} has no header")
+    tensors = _list_tensors(json.loads(read(header_bytes)), config["num_hidden_layers"])
+    advance(8 + header_bytes)
+    for tensor in tensors:
+        size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, tensor.format))
+        writer.add_tensor_info(tensor.name, tensor.shape, np.dtype(np.float32), size, tensor.format)
+    with closing(writer), ThreadPoolExecutor(threads) as pool:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
         for tensor in tensors:
-            size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, tensor.format))
-            writer.add_tensor_info(tensor.name, tensor.shape, np.dtype(np.float32), size, tensor.format)
-        try:
-            writer.write_header_to_file()
-            writer.write_kv_data_to_file()
-            writer.write_ti_data_to_file()
-            for tensor in tensors:
-                bands = pool.map(
-                    partial(_encode_band, weights, tensor, band), range(0, tensor.shape[0], band)
-                )
-                writer.write_tensor_data(np.concatenate(list(bands)))
-                advance(2 * math.prod(tensor.shape))
-        finally:
-            writer.close()
+            bands = pool.map(partial(_encode_band, tensor), _read_bands(read, tensor, band))
+            writer.write_tensor_data(np.concatenate(list(bands)))
+            advance(2 * math.prod(tensor.shape))
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -89,19 +93,18 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokeniz
     writer.add_add_bos_token(False)
 
 
-def _list_tensors(weights: BinaryIO, layers: int) -> list[_Tensor]:
-    header = json.loads(weights.read(int.from_bytes(weights.read(8), "little")))
+def _list_tensors(header: dict[str, Any], layers: int) -> list[_Tensor]:
+    """In the file's order. The format allows no gaps between them."""
     header.pop("__metadata__", None)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
     parameters = sum(math.prod(entry["shape"]) for entry in header.values())
     tensors = []
-    for source_name, entry in header.items():
+    for source_name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
         name = names.get_name(source_name, try_suffixes=(".weight",))
         if name is None or entry["dtype"] != "BF16":
             raise ValueError(f"{source_name} is not a bfloat16 tensor of the Llama layout")
-        offset = weights.tell() + entry["data_offsets"][0]
         shape = tuple(entry["shape"])
-        tensors.append(_Tensor(name, shape, offset, _format_for(name, shape, parameters)))
+        tensors.append(_Tensor(name, shape, _format_for(name, shape, parameters)))
     return tensors
 
 
@@ -115,13 +118,17 @@ def _format_for(name: str, shape: tuple[int, ...], parameters: int) -> Format:
     return Format.Q4_K
 
 
-def _encode_band(weights: BinaryIO, tensor: _Tensor, band: int, first_row: int) -> NDArray[Any]:
-    rows, row_bytes = min(band, tensor.shape[0] - first_row), 2 * math.prod(tensor.shape[1:])
-    read = os.pread(weights.fileno(), rows * row_bytes, tensor.offset + first_row * row_bytes)
-    bfloat16: NDArray[np.uint16] = np.frombuffer(read, "<u2").reshape(rows, row_bytes // 2)
+def _read_bands(read: Callable[[int], bytes], tensor: _Tensor, band: int) -> Iterator[NDArray[np.uint16]]:
+    height, width = tensor.shape[0], math.prod(tensor.shape[1:])
+    for first_row in range(0, height, band):
+        rows = min(band, height - first_row)
+        yield np.frombuffer(read(2 * rows * width), "<u2").reshape(rows, width)
+
+
+def _encode_band(tensor: _Tensor, bfloat16: NDArray[np.uint16]) -> NDArray[Any]:
     if tensor.name.endswith(("attn_q.weight", "attn_k.weight")):
         # Transformers rotates row i of a head with row i + half; llama.cpp rotates neighbouring rows.
-        bfloat16 = bfloat16.reshape(2, rows // 2, -1).swapaxes(0, 1)
+        bfloat16 = bfloat16.reshape(2, len(bfloat16) // 2, -1).swapaxes(0, 1)
     values = np.left_shift(bfloat16, 16, dtype=np.uint32, order="C").view(np.float32)
     if tensor.format == Format.Q4_K:
         return q4_k.encode(values).ravel()

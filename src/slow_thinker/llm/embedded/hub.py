@@ -1,7 +1,9 @@
 """Downloads from Hugging Face that can be interrupted and taken up again."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +15,14 @@ from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
 from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from slow_thinker.models.errors import InputError, SlowThinkerError
+from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
 
 # Not through its environment variable, which is read when any library first imports huggingface_hub.
 constants.HF_HUB_DISABLE_TELEMETRY = True
 
 _SHA256_DIGITS = 64
+_CHUNK_BYTES = 1 << 20
+_POLL_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,65 @@ def plan(repo: str, file: str, folder: Path) -> Download:
 
 
 def fetch(download: Download, advance: Callable[[int], None]) -> None:
-    """Gets the bytes that are missing. hf_hub_download would start again after an interruption."""
-    progress: Any = lambda **_: nullcontext(SimpleNamespace(update=advance))  # noqa: E731
+    with arriving(download, advance):
+        pass
+
+
+@contextmanager
+def arriving(download: Download, advance: Callable[[int], None]) -> Iterator[Callable[[int], bytes]]:
+    """Yields a function that reads the file's next bytes, once they are there. The end checks all of them."""
+    abandoned, digest = threading.Event(), hashlib.sha256()
+    transfer: Future[None] = Future()
+
+    def go_on(count: int) -> None:
+        if abandoned.is_set():
+            raise Interrupted
+        advance(count)
+
+    def get() -> None:
+        try:
+            _get_missing_bytes(download, go_on)
+            transfer.set_result(None)
+        except BaseException as error:
+            transfer.set_exception(error)
+
+    def read(size: int) -> bytes:
+        end = min(file.tell() + size, download.size)
+        while download.bytes_held < end and wait([transfer], _POLL_S).not_done:
+            pass
+        if transfer.done():
+            transfer.result()
+        content = file.read(end - file.tell())
+        digest.update(content)
+        return content
+
+    download.path.touch()
+    # A daemon, so that a stalled connection can't hold Ctrl-C up.
+    threading.Thread(target=get, name="download", daemon=True).start()
+    try:
+        with download.path.open("rb") as file:
+            yield read
+            while read(_CHUNK_BYTES):
+                pass
+        transfer.result()
+    finally:
+        abandoned.set()
+    # The hub's tag for a large file is its SHA-256.
+    if len(download.etag) == _SHA256_DIGITS and digest.hexdigest() != download.etag:
+        download.path.unlink()
+        raise SlowThinkerError(
+            f"{download.file} from {download.repo} arrived damaged, and was deleted. Run the command again."
+        )
+
+
+def _get_missing_bytes(download: Download, advance: Callable[[int], None]) -> None:
+    """hf_hub_download would start again after an interruption."""
+
+    def update(count: int) -> None:
+        file.flush()  # For the reader.
+        advance(count)
+
+    progress: Any = lambda **_: nullcontext(SimpleNamespace(update=update))  # noqa: E731
     with _explained(download.repo, download.file), download.path.open("ab") as file:
         http_get(
             hf_hub_url(download.repo, download.file, revision=download.commit),
@@ -60,20 +121,6 @@ def fetch(download: Download, advance: Callable[[int], None]) -> None:
             headers=build_hf_headers(),
             expected_size=download.size,
             tqdm_class=progress,
-        )
-    _verify(download)
-
-
-def _verify(download: Download) -> None:
-    """The hub's tag for a large file is its SHA-256."""
-    if len(download.etag) != _SHA256_DIGITS:
-        return
-    with download.path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if digest != download.etag:
-        download.path.unlink()
-        raise SlowThinkerError(
-            f"{download.file} from {download.repo} arrived damaged, and was deleted. Run the command again."
         )
 
 

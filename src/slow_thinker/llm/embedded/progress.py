@@ -1,12 +1,14 @@
 """Notices and progress bars, on stderr."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+_shown: ContextVar[Progress | None] = ContextVar("shown", default=None)
 
 
 def say(notice: str) -> None:
@@ -15,9 +17,16 @@ def say(notice: str) -> None:
 
 @contextmanager
 def bar(label: str, total_bytes: int, done_bytes: int = 0) -> Iterator[Callable[[int], None]]:
-    """Yields a function that moves the bar on by a number of bytes."""
+    """Yields a function that moves the bar on by a number of bytes. One inside another stands below it."""
+    with nullcontext(shown) if (shown := _shown.get()) else _display() as progress:
+        task = progress.add_task(label, total=total_bytes, completed=done_bytes)
+        yield lambda count: progress.advance(task, count)
+
+
+@contextmanager
+def _display() -> Iterator[Progress]:
     with Progress(
-        TextColumn(label),
+        TextColumn("{task.description}"),
         BarColumn(),
         DownloadColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
@@ -25,5 +34,8 @@ def bar(label: str, total_bytes: int, done_bytes: int = 0) -> Iterator[Callable[
         redirect_stdout=False,
         refresh_per_second=4,
     ) as progress:
-        task = progress.add_task(label, total=total_bytes, completed=done_bytes)
-        yield lambda count: progress.advance(task, count)
+        token = _shown.set(progress)
+        try:
+            yield progress
+        finally:
+            _shown.reset(token)
