@@ -4,12 +4,11 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from slow_thinker.models.home import make_home
 from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.orchestration.environment import prefect_home
 from slow_thinker.orchestration.listener import Listener
 from slow_thinker.orchestration.server import prefect_server
-from slow_thinker.store.database import open_store
-from slow_thinker.store.records import load_run, stored_status
 
 if TYPE_CHECKING:
     from slow_thinker.tasks.workspace import Workspace
@@ -22,12 +21,12 @@ def in_flow(
 ) -> T:
     """Run `body` as a flow run. Checked input reaches it directly: parameters are stored, and capped in size.
 
-    Callers import their flow inside `body`, so that Prefect is imported while the server starts.
+    Callers import their flow inside `body`, so that Prefect and the store are imported while the server starts.
     """
-    open_store()  # Its errors come before anything is started.
+    make_home()
     if not (os.environ.get("PREFECT_API_URL") or prefect_home().exists()):
         listener.notice("Starting Prefect. The first time takes a little longer.")
-    with prefect_server(meanwhile="slow_thinker.tasks.workspace", busy=busy):
+    with prefect_server(check=_check_store, meanwhile="slow_thinker.flows.collaborate", busy=busy):
         from prefect import flow
 
         from slow_thinker.tasks.workspace import Workspace
@@ -41,6 +40,12 @@ def in_flow(
 
         whole_flow()
         return results[0]
+
+
+def _check_store() -> None:
+    from slow_thinker.store.database import open_store
+
+    open_store()
 
 
 def run_locally(request: RunRequest, listener: Listener, *, pass_on_ctrl_c: bool = False) -> RunRecord:
@@ -60,6 +65,14 @@ def run_locally(request: RunRequest, listener: Listener, *, pass_on_ctrl_c: bool
             pass_on_ctrl_c and isinstance(error, KeyboardInterrupt)
         ):
             raise
-        if stored_status(open_store(), request.id) == "running":
+        if (record := _stored(request.id)).status == "running":
             raise
-    return load_run(open_store(), request.id)
+        return record
+    return _stored(request.id)
+
+
+def _stored(run_id: str) -> RunRecord:
+    from slow_thinker.store.database import open_store
+    from slow_thinker.store.records import load_run
+
+    return load_run(open_store(), run_id)

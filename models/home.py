@@ -5,10 +5,24 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from slow_thinker.models.errors import StoreError
+
 
 def home() -> Path:
     chosen = os.environ.get("SLOW_THINKER_HOME")
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("slow-thinker")
+
+
+def make_home() -> None:
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder that holds other things, such as /tmp, is not ours to close; our files in it are private.
+        if home().stat().st_uid == os.geteuid() and not any(home().iterdir()):
+            home().chmod(home().stat().st_mode & 0o700)
+    except OSError as error:
+        raise StoreError(
+            f"Can't use the home folder {home()}: {error.strerror}. Set SLOW_THINKER_HOME to a writable folder."
+        ) from None
 
 
 def reports_folder() -> Path:

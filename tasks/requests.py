@@ -1,4 +1,7 @@
-"""From what a user gives to a checked request. Neither Prefect nor LiteLLM is needed to find a mistake."""
+"""From what a user gives to a checked request. Neither Prefect nor LiteLLM is needed to find a mistake.
+
+Nor is the store, for a new run. It is imported later, while the Prefect server starts.
+"""
 
 from slow_thinker.inputs.case import LoadedCase, load_case
 from slow_thinker.inputs.config import Overrides, load_config, override
@@ -10,8 +13,6 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.prompts import Prompter, with_templates
-from slow_thinker.store.database import open_store
-from slow_thinker.store.records import find_run, is_imported, load_run, stored_status
 
 
 def new_request(case: Source, base: Source | None = None, overrides: Overrides = ()) -> RunRequest:
@@ -40,6 +41,9 @@ def resume_request(run: RunRecord, overrides: Overrides = ()) -> RunRequest:
 
 def deployed_request(run_id: str, case: Source, base: Source | None, overrides: Overrides) -> RunRequest:
     """A retried flow run resumes what it stored, even if the files have changed since."""
+    from slow_thinker.store.database import open_store
+    from slow_thinker.store.records import load_run, stored_status
+
     store = open_store()
     if stored_status(store, run_id):
         return resume_request(load_run(store, run_id, texts=False))
@@ -59,11 +63,17 @@ def whole_prompt(loaded: LoadedCase) -> Prompt:
 
 
 def _stored(run: str) -> RunRecord:
+    from slow_thinker.store.database import open_store
+    from slow_thinker.store.records import find_run, load_run
+
     store = open_store()
     return load_run(store, find_run(store, run), texts=False)
 
 
 def _own_config(run: RunRecord) -> Config:
+    from slow_thinker.store.database import open_store
+    from slow_thinker.store.records import is_imported
+
     if run.config.reaches_outside and is_imported(open_store(), run.id):
         raise InputError(
             f"Run {run.id} was imported, and its settings name a server, a key or code, so they aren't used."

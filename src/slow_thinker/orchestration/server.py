@@ -6,8 +6,11 @@ import secrets
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
 from importlib import import_module
 
 from slow_thinker.models.errors import InputError, SlowThinkerError
@@ -18,14 +21,18 @@ _STOP_WAIT_S = 10
 
 
 @contextmanager
-def prefect_server(*, meanwhile: str | None = None, busy: bool = False) -> Iterator[bool]:
+def prefect_server(
+    *, check: Callable[[], None] = lambda: None, meanwhile: str | None = None, busy: bool = False
+) -> Iterator[bool]:
     """Gives whether the server is its own.
 
-    `meanwhile` names a slow module to import while the server starts; `busy` means thousands of tasks.
+    While the server starts, `check` is called and then the slow module `meanwhile` is imported.
+    `busy` means thousands of tasks.
     """
     with ExitStack() as stack:
         # Prefect's settings take a second to import, so start first and ask afterwards.
         own = None if _is_known_to_be_configured() else stack.enter_context(TemporaryServer(busy))
+        check()
         _import_quickly("prefect.flow_engine", *filter(None, [meanwhile]))
         from slow_thinker.orchestration import connection, history
 
@@ -92,6 +99,10 @@ class TemporaryServer:
                     stderr=log,
                     start_new_session=True,  # Ctrl-C must not stop it before the history is in.
                 )
+                # This waits in the socket's queue. Answering it makes the server build its routes meanwhile.
+                self._first_request = HTTPConnection(*listening.getsockname(), timeout=_START_WAIT_S)
+                credentials = {"Authorization": f"Basic {b64encode(self.password.encode()).decode()}"}
+                self._first_request.request("GET", "/api/admin/version", headers=credentials)
         except OSError as error:
             raise SlowThinkerError(
                 f"Can't start a Prefect server: {error}. Check that SLOW_THINKER_HOME is writable and has room."
@@ -102,20 +113,15 @@ class TemporaryServer:
         return self
 
     def wait_until_up(self) -> None:
-        import httpx
-
-        try:
-            # The socket already listens, so this waits in its queue until the server answers.
-            httpx.get(
-                f"{self.url}/health", timeout=_START_WAIT_S, trust_env=False, verify=False
-            ).raise_for_status()
-        except httpx.HTTPError:
+        with suppress(OSError, HTTPException), closing(self._first_request):
+            self._is_up = self._first_request.getresponse().status == HTTPStatus.OK
+        if not self._is_up:
             raise SlowThinkerError(
                 f"The run's own Prefect server did not start. The cause is in {log_path('prefect-server')}."
-            ) from None
-        self._is_up = True
+            )
 
     def __exit__(self, *_: object) -> None:
+        self._first_request.close()
         try:
             # One that isn't up may be migrating its database: let it finish, and leave by itself.
             self.process.communicate(timeout=_STOP_WAIT_S if self._is_up else 0.1)

@@ -23,7 +23,7 @@ async def serve(listening: socket.socket) -> None:
     from prefect.server.api.server import create_app
     from prefect.server.database import provide_database_interface
 
-    app = create_app(ephemeral=True, final=True)
+    app = create_app(ephemeral=True)
     gc.freeze()
     gc.enable()
     if not is_current:

@@ -13,7 +13,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from sqlmodel import SQLModel
 
 from slow_thinker.models.errors import InputError, StoreError
-from slow_thinker.models.home import home
+from slow_thinker.models.home import home, make_home
 
 SCHEMA_REVISION = "0001"
 LOCK_WAIT_S = 15
@@ -110,7 +110,7 @@ def lock(db: Connection, name: str) -> None:
 
 def open_store() -> Store:
     """The store that the environment names, created or migrated if need be."""
-    _make_home()
+    make_home()
     store = Store(_database_url())
     with store.reading() as db:
         revision = None
@@ -134,18 +134,6 @@ def check_integrity(store: Store) -> None:
             raise StoreError(
                 f"Can't use the database {store.name}: {verdict}. {_SQLITE_ADVICE['SQLITE_CORRUPT']}"
             )
-
-
-def _make_home() -> None:
-    try:
-        home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A folder that holds other things, such as /tmp, is not ours to close; our files in it are private.
-        if home().stat().st_uid == os.geteuid() and not any(home().iterdir()):
-            home().chmod(home().stat().st_mode & 0o700)
-    except OSError as error:
-        raise StoreError(
-            f"Can't use the home folder {home()}: {error.strerror}. Set SLOW_THINKER_HOME to a writable folder."
-        ) from None
 
 
 def _database_url() -> URL:
