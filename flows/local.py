@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from slow_thinker.tasks.workspace import Workspace
 
 T = TypeVar("T")
+_MANY_CALLS = 50
 
 
 def in_flow(
@@ -58,8 +59,10 @@ def run_locally(request: RunRequest, listener: Listener, *, pass_on_ctrl_c: bool
         used.append(workspace)
         run_alone(workspace, request)
 
+    config = request.config
+    calls = config.num_proposers * (config.refinement_rounds + 1) + config.num_voters
     try:
-        in_flow("collaborate", request.prompt.name, listener, body)
+        in_flow("collaborate", request.prompt.name, listener, body, busy=calls > _MANY_CALLS)
     except (Exception, KeyboardInterrupt) as error:
         if not (used and used[0].has_begun_a_run) or (
             pass_on_ctrl_c and isinstance(error, KeyboardInterrupt)

@@ -27,7 +27,7 @@ def prefect_server(
     """Gives whether the server is its own.
 
     While the server starts, `check` is called and then the slow module `meanwhile` is imported.
-    `busy` means thousands of tasks.
+    `busy` means so many tasks that the server should record them in batches.
     """
     with ExitStack() as stack:
         # Prefect's settings take a second to import, so start first and ask afterwards.
