@@ -40,7 +40,9 @@ def test_batched_tasks_belong_to_their_flow_run_like_any_other(prefect):
     ours = some_in_batches()
 
     def completed():
-        found = [each for each in prefect.read_task_runs(flow_run_filter=ours) if each.state.is_completed()]
+        found = [
+            each for each in prefect.read_task_runs(flow_run_filter=ours) if each.state_name == "Completed"
+        ]
         return len(found) == 3 and found
 
     assert sorted(each.tags for each in wait_until(completed)) == [[], [], ["batched"]]
