@@ -1,12 +1,15 @@
 """What all of the data types share."""
 
+import ast
 import hashlib
+import inspect
 import json
 import os
 import re
 from datetime import UTC, datetime
+from itertools import pairwise
 from random import Random
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
@@ -17,6 +20,16 @@ _ids = Random()
 os.register_at_fork(after_in_child=_ids.seed)
 
 
+def _describe_fields(schema: dict[str, Any], model: type[BaseModel]) -> None:
+    """From their docstrings. `use_attribute_docstrings` would read the source at every start, schema or not."""
+    for owner in model.__mro__[: model.__mro__.index(Settings)]:
+        [definition] = ast.parse(inspect.getsource(owner)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    schema["properties"][name].setdefault("description", inspect.cleandoc(text))
+
+
 class Settings(BaseModel):
     """Something that a user writes: an unknown key is a mistake."""
 
@@ -24,7 +37,7 @@ class Settings(BaseModel):
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        json_schema_extra=_describe_fields,
         hide_input_in_errors=True,
         defer_build=True,
     )

@@ -1,7 +1,6 @@
 """Writing to the terminal. Progress goes to stderr, results to stdout, and no text is ever markup."""
 
 import re
-import sys
 
 from pydantic_core import to_json
 from rich.console import Console
@@ -31,4 +30,4 @@ def note(text: str, style: str = "") -> None:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.write(to_json(value, indent=2, ensure_ascii=True).decode() + "\n")
+    print(to_json(value, indent=2, ensure_ascii=True).decode())

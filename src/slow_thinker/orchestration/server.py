@@ -89,7 +89,8 @@ class TemporaryServer:
                 socket.create_server(("127.0.0.1", 0)) as listening,
                 log_path("prefect-server").open("a") as log,
             ):
-                self.url = f"http://127.0.0.1:{listening.getsockname()[1]}/api"
+                port = listening.getsockname()[1]
+                self.url = f"http://127.0.0.1:{port}/api"
                 self.process = subprocess.Popen(
                     [sys.executable, "-P", "-m", f"{__package__}.temporary_server", str(listening.fileno())],
                     env=server_environment() | settings,
@@ -100,7 +101,7 @@ class TemporaryServer:
                     start_new_session=True,  # Ctrl-C must not stop it before the history is in.
                 )
                 # This waits in the socket's queue. Answering it makes the server build its routes meanwhile.
-                self._first_request = HTTPConnection(*listening.getsockname(), timeout=_START_WAIT_S)
+                self._first_request = HTTPConnection("127.0.0.1", port, timeout=_START_WAIT_S)
                 credentials = {"Authorization": f"Basic {b64encode(self.password.encode()).decode()}"}
                 self._first_request.request("GET", "/api/admin/version", headers=credentials)
         except OSError as error:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any, Self
 
-import psutil
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 from sqlmodel import col
 
@@ -77,6 +76,8 @@ def _is_alive(lease: Row[Any]) -> bool:
         return False
     if lease.host != socket.gethostname():
         return True
+    import psutil  # Most lists meet no lease.
+
     try:
         return psutil.Process(lease.pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

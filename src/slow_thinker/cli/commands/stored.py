@@ -1,5 +1,6 @@
 """Looking at stored runs, and deleting them."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -17,6 +18,7 @@ def list_(
     as_json: options.Json = False,
 ) -> None:
     """List stored runs, newest first. With --json, all of them."""
+    gc.disable()  # All that it makes is needed until it ends.
     from slow_thinker.cli.console import note, print_json
     from slow_thinker.cli.views import show_runs
     from slow_thinker.store.database import open_store
