@@ -40,16 +40,15 @@ class Ledger:
                 raise Interrupted("Another process has taken this run over.")
             if not has_room(db, self.budget, self.run_id, self.study_id, call.reserved_usd or 0):
                 return False
-            insert_new(db, PassageRow, *passages)
-            db.execute(_INSERT, row)
+            _insert(db, row, passages)
         self._stored_passages.update(each["digest"] for each in passages)
         return True
 
     def end(self, call: Call, result: Result | None = None) -> None:
         """Store the reply and what was read from it together, or neither."""
-        columns = _columns(call) | {"call_id": call.id, "exchange": exchanges.pack(call)[0]}
+        packed, _ = exchanges.pack(call)
         with self.store.writing() as db:
-            db.execute(_UPDATE, columns)
+            _update(db, call, exchange=packed)
             if result is not None and self.leases.holds(db, self.run_id):
                 write_result(db, self.run_id, result)
 
@@ -63,15 +62,21 @@ class Ledger:
     def set_aside(self, calls: Iterable[Call]) -> None:
         with self.store.writing() as db:
             for call in calls:
-                changed = _columns(call.model_copy(update={"set_aside": True}))
-                db.execute(_UPDATE, changed | {"call_id": call.id})
+                _update(db, call.model_copy(update={"set_aside": True}))
 
 
 def write_calls(db: Connection, run_id: str, study_id: str | None, calls: Iterable[Call]) -> None:
     for call in calls:
-        row, passages = _rows(run_id, study_id, call)
-        insert_new(db, PassageRow, *passages)
-        db.execute(_INSERT, row)
+        _insert(db, *_rows(run_id, study_id, call))
+
+
+def _insert(db: Connection, row: dict[str, Any], passages: list[dict[str, Any]]) -> None:
+    insert_new(db, PassageRow, *passages)
+    db.execute(_INSERT, row)
+
+
+def _update(db: Connection, call: Call, **more: bytes) -> None:
+    db.execute(_UPDATE, _columns(call) | more | {"call_id": call.id})
 
 
 def _rows(
@@ -104,8 +109,7 @@ def abandon_calls_in_flight(db: Connection, run_id: str) -> None:
     """Close the protocol's calls that a dead process left open."""
     left_open = select(col(CallRow.content)).filter_by(run_id=run_id, job_id=None, outcome="running")
     for content in db.scalars(left_open).all():
-        call = abandoned(Call.model_validate(content))
-        db.execute(_UPDATE, _columns(call) | {"call_id": call.id})
+        _update(db, abandoned(Call.model_validate(content)))
 
 
 def abandoned(call: Call) -> Call:
