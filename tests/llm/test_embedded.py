@@ -1,6 +1,7 @@
 """The embedded runtime on the real 135M model."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -8,13 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import gguf
 import httpx
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slow_thinker.llm.embedded.cache import model_file
+from slow_thinker.llm.embedded.cores import BRIEF_SPIN, choose_spin, thread_count
 from slow_thinker.llm.embedded.names import HubFile, locate
-from slow_thinker.llm.embedded.runtime import check_name, endpoint, thread_count
+from slow_thinker.llm.embedded.runtime import check_name, endpoint
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import LlmConfig
 
@@ -178,6 +181,25 @@ def test_a_bad_thread_count_is_refused(count, monkeypatch):
     monkeypatch.setenv("SLOW_THINKER_THREADS", count)
     with pytest.raises(InputError, match="SLOW_THINKER_THREADS"):
         thread_count()
+
+
+@pytest.mark.parametrize(
+    ("looks", "chosen", "spin"),
+    [
+        ([[5, 10]], None, None),
+        ([[100, 100], [90, 0], [0, 20]], None, None),
+        ([[100, 0]] * 5, None, BRIEF_SPIN),
+        ([[50, 50]] * 5, None, BRIEF_SPIN),
+        ([[100, 100, 0, 0]], None, None),
+        ([[100, 100]] * 5, "7", "7"),
+    ],
+)
+def test_threads_spin_briefly_only_if_their_cores_stay_busy(looks, chosen, spin, monkeypatch):
+    loads = iter(looks)
+    monkeypatch.setattr(psutil, "cpu_percent", lambda *_, **__: next(loads))
+    monkeypatch.setattr(os, "environ", {"GOMP_SPINCOUNT": chosen} if chosen else {})
+    choose_spin(2)
+    assert os.environ.get("GOMP_SPINCOUNT") == spin
 
 
 def test_checking_a_name_imports_nothing_heavy():

@@ -1,11 +1,9 @@
 """The embedded runtime: from a `local/...` name to a server on loopback. Cheap to import."""
 
-import os
 import threading
 from pathlib import Path
 
-import psutil
-
+from slow_thinker.llm.embedded.cores import thread_count
 from slow_thinker.llm.embedded.names import locate
 from slow_thinker.llm.embedded.server import Endpoint, serve
 from slow_thinker.models.errors import InputError
@@ -14,10 +12,7 @@ from slow_thinker.models.llm_config import LlmConfig
 __all__ = ["Endpoint", "check_name", "endpoint"]
 
 DEFAULT_CONTEXT_TOKENS = 8192
-_MOST_THREADS = 512
-_MOST_DEFAULT_THREADS = 16
 _MOST_CONTEXT_TOKENS = 1 << 20
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 _starting = threading.Lock()
 _endpoints: dict[tuple[Path, int], Endpoint] = {}
@@ -41,24 +36,3 @@ def endpoint(llm: LlmConfig) -> Endpoint:
         if (path, context_tokens) not in _endpoints:
             _endpoints[path, context_tokens] = serve(path, llm.model, context_tokens, threads)
         return _endpoints[path, context_tokens]
-
-
-def thread_count() -> int:
-    chosen = os.environ.get("SLOW_THINKER_THREADS")
-    if not chosen:
-        return min(_usable_cores(), _MOST_DEFAULT_THREADS)
-    if not (chosen.isdecimal() and 1 <= int(chosen) <= _MOST_THREADS):
-        raise InputError(f"SLOW_THINKER_THREADS is {chosen!r}. Set it to a number from 1 to {_MOST_THREADS}.")
-    return int(chosen)
-
-
-def _usable_cores() -> int:
-    """Physical cores, within this process's affinity and its container's quota."""
-    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
-    if hasattr(os, "sched_getaffinity"):
-        limits.append(len(os.sched_getaffinity(0)))
-    if _CPU_QUOTA.exists():
-        quota, period = _CPU_QUOTA.read_text().split()
-        if quota != "max":
-            limits.append(max(1, int(quota) // int(period)))
-    return min(limits)

@@ -1,11 +1,11 @@
 """llama.cpp's OpenAI-compatible server, inside this process."""
 
-import os
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from slow_thinker.llm.embedded.cores import choose_spin
 from slow_thinker.models.errors import InputError
 
 # A cancelled call stops only between batches, and larger ones are no faster.
@@ -25,9 +25,7 @@ class Endpoint:
 
 
 def serve(path: Path, name: str, context_tokens: int, threads: int) -> Endpoint:
-    # OpenMP reads this as it loads. By default a thread spins 300,000 times while it waits for the others,
-    # and beside a busy process that takes the very core they need. At 500 they doze off between two steps.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    choose_spin(threads)
     import httpx
     import xllamacpp
 
