@@ -82,5 +82,7 @@ def test_threads_share_one_core_only_while_the_process_is_busy(monkeypatch):
             monkeypatch.setattr(one_core, "_BUSY", threshold)
             wait_until(lambda expected=expected: len(cores()) == expected)
             assert os.sched_getaffinity(0) == allowed
+        wait_until(lambda: os.sched_getscheduler(worker.native_id) == os.SCHED_BATCH)
     assert cores() == allowed
+    assert os.sched_getscheduler(worker.native_id) == os.sched_getscheduler(0)
     ended.set()

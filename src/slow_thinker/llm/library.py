@@ -65,6 +65,7 @@ async def complete(arguments: dict[str, Any], timeout_s: float) -> Any:
         litellm_call_id=new_id(),
         function_id="",
     )
-    return await litellm.acompletion(
+    # `litellm.acompletion` would first ask, at some length, whether to use Rust.
+    return await litellm.main.acompletion(
         **arguments, litellm_logging_obj=log, max_retries=0, num_retries=0, timeout=timeout_s
     )

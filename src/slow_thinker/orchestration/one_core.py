@@ -35,11 +35,16 @@ def _watch(closed: threading.Event, spared: Collection[threading.Thread]) -> Non
         return
     cores = allowed = os.sched_getaffinity(0)
 
-    def move_to(chosen: set[int]) -> set[int]:
+    usual = os.sched_getscheduler(0)
+    # A thread that is woken then waits for its turn, instead of breaking into another's.
+    on_one_core = os.SCHED_BATCH if usual == os.SCHED_OTHER else usual
+
+    def move_to(chosen: set[int], policy: int) -> set[int]:
         for thread in threading.enumerate():
             if thread.native_id and thread not in spared:
                 with suppress(OSError):  # It has just ended.
                     os.sched_setaffinity(thread.native_id, chosen)
+                    os.sched_setscheduler(thread.native_id, policy, os.sched_getparam(0))
         return chosen
 
     looked_at, worked = time.monotonic(), time.process_time()
@@ -47,7 +52,7 @@ def _watch(closed: threading.Event, spared: Collection[threading.Thread]) -> Non
         is_busy = time.process_time() - worked > _BUSY * (time.monotonic() - looked_at)
         looked_at, worked = time.monotonic(), time.process_time()
         if is_busy:  # Again each time, for the threads that are new.
-            cores = move_to({psutil.Process(threading.get_native_id()).cpu_num()})
+            cores = move_to({psutil.Process(threading.get_native_id()).cpu_num()}, on_one_core)
         elif cores != allowed:
-            cores = move_to(allowed)
-    move_to(allowed)
+            cores = move_to(allowed, usual)
+    move_to(allowed, usual)

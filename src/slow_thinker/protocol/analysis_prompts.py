@@ -12,7 +12,6 @@ from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.proposal import Proposal
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import analysis_answers as schemas
-from slow_thinker.protocol.presentation import present
 from slow_thinker.protocol.prompts import Prompter
 from slow_thinker.protocol.schemas import Schema
 
@@ -84,7 +83,7 @@ class Assessor(Prompter):
 
     def _listing(self, shown: Sequence[Proposal], description_chars: int | None = None) -> str:
         in_brief = [] if description_chars is None else [each.id for each in shown]
-        plans = present(shown, self.mask, findings={}, in_brief=in_brief, brief_chars=description_chars or 0)
+        plans = self._present(shown, findings={}, in_brief=in_brief, brief_chars=description_chars or 0)
         return self._render_plans("plans", plans)
 
     def _about(self, name: str, listing: str, count: int, schema: Schema) -> Question:

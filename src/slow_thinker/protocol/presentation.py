@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.protocol.labels import prerequisites
@@ -12,7 +13,17 @@ _DELIMITER = re.compile(
 )
 
 
-@dataclass(frozen=True)
+class _Line(NamedTuple):
+    """What all readers see of a step."""
+
+    step: Step
+    content: tuple[str, str]  # What makes two steps identical.
+    title: str
+    description: str
+    after: list[int]
+
+
+@dataclass
 class ShownStep:
     number: int
     label: str  # The same for identical steps, such as "S12".
@@ -43,46 +54,64 @@ def as_data(text: str) -> str:
     return "\n    ".join(filter(str.strip, text.splitlines()))
 
 
-def opening(text: str, characters: int) -> str:
-    if len(text) <= characters:
+def opening(text: str, characters: int | None) -> str:
+    if characters is None or len(text) <= characters:
         return text
     return text[:characters].rsplit(" ", 1)[0] + "…" if characters else ""
 
 
-def present(
-    proposals: Sequence[Proposal],
-    mask: Callable[[str], str],
-    *,
-    findings: Mapping[str, list[str]],
-    in_brief: Collection[str] = (),
-    brief_chars: int = 0,
-) -> Presentation:
-    """Steps found only in the proposals `in_brief` show just the opening of their description."""
-    in_full = {(s.title, s.description) for each in proposals if each.id not in in_brief for s in each.steps}
-    labels: dict[tuple[str, str], str] = {}
-    references: dict[str, Step] = {}
-    distinct: dict[str, ShownStep] = {}
-    plans = []
-    for number, proposal in enumerate(proposals, 1):
-        after = prerequisites(proposal.steps)
-        steps = []
-        for step in proposal.steps:
-            content = (step.title, step.description)
-            label = labels.setdefault(content, f"S{len(labels) + 1}")
-            description = mask(step.description)
-            shown = ShownStep(
-                number=step.number,
-                label=label,
-                title=as_data(" ".join(mask(step.title).split())),
-                description=as_data(description if content in in_full else opening(description, brief_chars)),
-                after=after[step.id],
-            )
-            references.setdefault(label, step)
-            distinct.setdefault(label, shown)
-            steps.append(shown)
-        found = findings.get(proposal.id)
-        metrics = [as_data(mask(metric)) for metric in proposal.success_metrics]
-        plans.append(
-            ShownPlan(number, steps, metrics, None if found is None else [as_data(mask(f)) for f in found])
-        )
-    return Presentation(plans, list(distinct.values()), references)
+class Presenter:
+    """Shows one run's plans. Each goes to many readers, so its text is prepared once."""
+
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        self._mask = mask
+        self._prepared: dict[tuple[str, int | None], list[_Line]] = {}
+
+    def present(
+        self,
+        proposals: Sequence[Proposal],
+        *,
+        findings: Mapping[str, list[str]],
+        in_brief: Collection[str] = (),
+        brief_chars: int = 0,
+    ) -> Presentation:
+        """Steps found only in the proposals `in_brief` show just the opening of their description."""
+        in_full = {
+            line.content: line.description
+            for proposal in proposals
+            if proposal.id not in in_brief
+            for line in self._lines(proposal, None)
+        }
+        distinct: dict[tuple[str, str], ShownStep] = {}
+        references: dict[str, Step] = {}
+        plans = []
+        for number, proposal in enumerate(proposals, 1):
+            steps = []
+            lines = self._lines(proposal, brief_chars if proposal.id in in_brief else None)
+            for step, content, title, description, after in lines:
+                label = distinct[content].label if content in distinct else f"S{len(distinct) + 1}"
+                shown = ShownStep(step.number, label, title, in_full.get(content, description), after)
+                references.setdefault(label, step)
+                distinct.setdefault(content, shown)
+                steps.append(shown)
+            found = self._texts(findings[proposal.id]) if proposal.id in findings else None
+            plans.append(ShownPlan(number, steps, self._texts(proposal.success_metrics), found))
+        return Presentation(plans, list(distinct.values()), references)
+
+    def _texts(self, texts: list[str]) -> list[str]:
+        return [as_data(self._mask(text)) for text in texts]
+
+    def _lines(self, proposal: Proposal, characters: int | None) -> list[_Line]:
+        if (proposal.id, characters) not in self._prepared:
+            after = prerequisites(proposal.steps)
+            self._prepared[proposal.id, characters] = [
+                _Line(
+                    step,
+                    content=(step.title, step.description),
+                    title=as_data(" ".join(self._mask(step.title).split())),
+                    description=as_data(opening(self._mask(step.description), characters)),
+                    after=after[step.id],
+                )
+                for step in proposal.steps
+            ]
+        return self._prepared[proposal.id, characters]

@@ -16,7 +16,7 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.exchange import Question
 from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.protocol.masking import masker
-from slow_thinker.protocol.presentation import Presentation, ShownStep, as_data, present
+from slow_thinker.protocol.presentation import Presentation, Presenter, ShownStep, as_data
 from slow_thinker.protocol.schemas import Schema, proposal_schema, vote_schema
 
 
@@ -56,8 +56,7 @@ class Prompter:
         self._config = config
         self._templates = _environment(tuple(with_templates(config).prompts.items()))
         task = self._render("task")
-        # Each step is shown to every reader.
-        self.mask = cache(masker([llm.model for llm in config.llm_configs], task))
+        self._present = Presenter(masker([llm.model for llm in config.llm_configs], task)).present
         self.task_message = Message(role="system", content=task)
 
     def draft(self, slot: int) -> Question:
@@ -73,7 +72,7 @@ class Prompter:
         by_reference = config.refine_by_reference
         brief_chars = config.peer_detail_chars if by_reference else None
         peers = [] if brief_chars is None else [each.id for each in shown if each.slot != slot]
-        listing = present(shown, self.mask, findings=findings, in_brief=peers, brief_chars=brief_chars or 0)
+        listing = self._present(shown, findings=findings, in_brief=peers, brief_chars=brief_chars or 0)
         references = listing.references if by_reference else {}
         small = config.llm_for(slot).is_small
         text = self._render_plans("refine", listing, by_reference=by_reference, small_model=small)
@@ -81,9 +80,7 @@ class Prompter:
 
     def ballot(self, slot: int, shown: Sequence[Proposal]) -> Question:
         rule, small = self._config.voting_rule, self._config.llm_for(slot).is_small
-        text = self._render_plans(
-            "vote", present(shown, self.mask, findings={}), rule=rule, small_model=small
-        )
+        text = self._render_plans("vote", self._present(shown, findings={}), rule=rule, small_model=small)
         return self._question("vote", vote_schema(rule, len(shown), small=small), text)
 
     def rehearse(self) -> None:

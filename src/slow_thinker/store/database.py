@@ -39,7 +39,10 @@ class Store:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = url.database if self.is_sqlite else url.set(query={}).render_as_string(hide_password=True)
         if self.is_sqlite:
-            self.engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_S}, max_overflow=-1)
+            # The connection used last still has the pages in its cache; any other would read them again.
+            self.engine = create_engine(
+                url, connect_args={"timeout": LOCK_WAIT_S}, max_overflow=-1, pool_use_lifo=True
+            )
             event.listen(self.engine, "connect", _configure_sqlite)
         else:
             self.engine = create_engine(

@@ -1,8 +1,9 @@
 """Reading runs back."""
 
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, bindparam, func, select
 from sqlmodel import col
 
 from slow_thinker.models import tables
@@ -21,6 +22,13 @@ USAGE_SUMS: list[Any] = [  # The fields of `Usage`.
     func.coalesce(func.sum(col(CallRow.cost_usd)), 0).label("known_cost_usd"),
     (func.count() - func.count(col(CallRow.cost_usd))).label("unpriced_calls"),
 ]
+_DOCUMENTS: list[Any] = [col(PromptRow.content).label("prompt"), col(ConfigRow.content).label("config")]
+_RUN = (
+    select(RunRow, col(PromptRow.name), *_DOCUMENTS)
+    .join(PromptRow)
+    .join(ConfigRow)
+    .where(col(RunRow.id) == bindparam("run_id"))
+)
 _DIED = {"status": "interrupted", "error": "Its process ended without a word, perhaps killed."}
 
 
@@ -60,15 +68,9 @@ def load_run(store: Store, run_id: str, *, texts: bool = True) -> RunRecord:
 
 def read_run(db: Connection, run_id: str, *, texts: bool = True) -> RunRecord:
     def contents(table: Any) -> list[dict[str, Any]]:
-        in_order = select(table.content).filter_by(run_id=run_id).order_by(*table.__table__.primary_key)
-        return list(db.scalars(in_order))
+        return list(db.scalars(_contents_in_order(table), {"run_id": run_id}))
 
-    documents: tuple[Any, ...] = (
-        col(PromptRow.content).label("prompt"),
-        col(ConfigRow.content).label("config"),
-    )
-    query = select(RunRow, col(PromptRow.name), *documents).join(PromptRow).join(ConfigRow)
-    if (row := db.execute(query.where(col(RunRow.id) == run_id)).first()) is None:
+    if (row := db.execute(_RUN, {"run_id": run_id}).first()) is None:
         raise InputError(f"No stored run matches {run_id!r}. See `slow-thinker list`.")
     alive = live_ids(db)
     calls = [
@@ -95,6 +97,11 @@ def read_run(db: Connection, run_id: str, *, texts: bool = True) -> RunRecord:
             "assessment_calls": [call for call in calls if call.job_id is not None],
         }
     )
+
+
+@cache
+def _contents_in_order(table: Any) -> Select[Any]:
+    return select(table.content).filter_by(run_id=bindparam("run_id")).order_by(*table.__table__.primary_key)
 
 
 def list_runs(store: Store, *, study_id: str | None = None, limit: int | None = None) -> list[RunSummary]:
