@@ -34,14 +34,14 @@ class Ledger:
 
     def begin(self, call: Call, draft_key: str | None = None) -> bool:
         """Reserve the call's worst case and store it. False if it fits only once other calls have ended."""
-        row, passages = _rows(self.run_id, self.study_id, call, draft_key, self._stored_passages)
         with self.store.writing() as db:
             if not self.leases.holds(db, call.job_id or self.run_id):
                 raise Interrupted("Another process has taken this run over.")
             if not has_room(db, self.budget, self.run_id, self.study_id, call.reserved_usd or 0):
                 return False
-            _insert(db, row, passages)
-        self._stored_passages.update(each["digest"] for each in passages)
+            # Only now: a round's calls begin together, and the first one stores the passages of all.
+            digests = _insert(db, self.run_id, self.study_id, call, draft_key, self._stored_passages)
+        self._stored_passages.update(digests)
         return True
 
     def end(self, call: Call, result: Result | None = None) -> None:
@@ -67,29 +67,32 @@ class Ledger:
 
 def write_calls(db: Connection, run_id: str, study_id: str | None, calls: Iterable[Call]) -> None:
     for call in calls:
-        _insert(db, *_rows(run_id, study_id, call))
+        _insert(db, run_id, study_id, call)
 
 
-def _insert(db: Connection, row: dict[str, Any], passages: list[dict[str, Any]]) -> None:
-    insert_new(db, PassageRow, *passages)
-    db.execute(_INSERT, row)
-
-
-def _update(db: Connection, call: Call, **more: bytes) -> None:
-    db.execute(_UPDATE, _columns(call) | more | {"call_id": call.id})
-
-
-def _rows(
-    run_id: str, study_id: str | None, call: Call, draft_key: str | None = None, stored: Container[str] = ()
-) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """A call's row, and those of its passages whose digests are not among `stored`."""
+def _insert(
+    db: Connection,
+    run_id: str,
+    study_id: str | None,
+    call: Call,
+    draft_key: str | None = None,
+    stored: Container[str] = (),
+) -> Iterable[str]:
+    """Insert a call, and those of its passages whose digests are not among `stored`. Gives all their digests."""
     packed, passages = exchanges.pack(call)
-    place = {"id": call.id, "run_id": run_id, "study_id": study_id, "draft_key": draft_key}
-    return place | _columns(call) | {"exchange": packed}, [
+    unstored = [
         {"run_id": run_id, "digest": digest, "compressed": exchanges.compress(text)}
         for digest, text in passages.items()
         if digest not in stored
     ]
+    insert_new(db, PassageRow, *unstored)
+    place = {"id": call.id, "run_id": run_id, "study_id": study_id, "draft_key": draft_key}
+    db.execute(_INSERT, place | _columns(call) | {"exchange": packed})
+    return passages.keys()
+
+
+def _update(db: Connection, call: Call, **more: bytes) -> None:
+    db.execute(_UPDATE, _columns(call) | more | {"call_id": call.id})
 
 
 def _columns(call: Call) -> dict[str, Any]:
