@@ -19,7 +19,7 @@ from tests.support.commands import ROOT
 from tests.support.standin import StandIn
 
 PEERS_PYTHON = ROOT / ".tools" / "peers" / "bin" / "python"
-MANY, REPEATS = 40, 3
+MANY, REPEATS = 40, 5
 COUNCIL_CALLS, COUNCIL_STAGES, STAGES = 11, 3, 4
 # As the product sets them, so that the bare script doesn't wait for a price list.
 QUIET = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION", "LITELLM_OFFLINE_MODE": "true"}
