@@ -45,7 +45,12 @@ def test_batched_tasks_belong_to_their_flow_run_like_any_other(prefect):
         ]
         return len(found) == 3 and found
 
-    assert sorted(each.tags for each in wait_until(completed)) == [[], [], ["batched"]]
+    task_runs = sorted(wait_until(completed), key=lambda each: each.start_time)
+    assert [each.tags for each in task_runs] == [[], ["batched"], []]
+    assert all(each.expected_start_time <= each.start_time <= each.end_time for each in task_runs)
+    states = [{state.name for state in prefect.read_task_run_states(each.id)} for each in task_runs]
+    assert states[0] - states[1] == {"Pending"}
+    assert states[1] == {"Running", "Completed"}
 
 
 @pytest.mark.parametrize("is_busy", [True, False])
