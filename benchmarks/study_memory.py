@@ -6,11 +6,12 @@ Run: python -m benchmarks.study_memory [SMALL LARGE] [--at-once N] [--delay SECO
 import argparse
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,6 +65,13 @@ def measure(runs: int, at_once: int, delay_s: float, folder: Path) -> Peaks:
     progress = outcome.get("progress", {})
     if progress.get("completed") != runs or progress["spent"]["calls"] != runs * CALLS_PER_RUN:
         sys.exit(f"The study of {runs} runs did not complete: {outcome['error']} {progress}")
+    with closing(sqlite3.connect(folder / "home" / "prefect" / "prefect.db")) as history:
+        ends = "SELECT count(*) FROM task_run WHERE state_type = 'COMPLETED'"
+        [tasks] = history.execute(f"{ends} AND (name LIKE 'propose %' OR name LIKE 'vote %')").fetchone()
+        [lost] = history.execute(
+            f"SELECT ({ends}) - count(*) FROM events WHERE event = 'prefect.task-run.Completed'"
+        ).fetchone()
+    print(f"Prefect's history lacks {runs * CALLS_PER_RUN - tasks} calls and {lost} tasks' last events.")
     return peaks
 
 

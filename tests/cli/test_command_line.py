@@ -163,3 +163,12 @@ def test_a_real_model_writes_plans_and_votes(prefect):
     record = json.loads(done.stdout)
     assert record["plan"]["decided_by"] == "votes" and len(record["plan"]["steps"]) >= 2
     assert all(call["cost_usd"] == 0 and call["output_tokens"] > 10 for call in record["calls"])
+
+
+@pytest.mark.parametrize(("arguments", "cause"), [(["list", "--al"], "--al"), (["show"], "RUN")])
+def test_a_misused_command_answers_in_json_too(arguments, cause):
+    done = slow_thinker(*arguments, "--json")
+    answer = json.loads(done.stdout)
+    assert done.returncode == answer["exit_code"] == 2
+    assert cause in answer["error"]
+    assert answer["error"] in done.stderr

@@ -85,6 +85,10 @@ def main() -> None:
         command(_with_command(arguments, list(command.commands)), prog_name="slow-thinker")
     except KeyboardInterrupt:
         _fail(Interrupted(), arguments)
+    except SystemExit as leaving:
+        if isinstance(misuse := leaving.__context__, typer.TyperException):  # Typer has shown it.
+            _print_if_json(InputError(misuse.format_message()), arguments)
+        raise
     except SlowThinkerError as error:
         _fail(error, arguments)
     except OSError as error:
@@ -113,9 +117,15 @@ def _with_command(arguments: list[str], names: list[str]) -> list[str]:
 
 
 def _fail(error: SlowThinkerError, arguments: list[str]) -> NoReturn:
-    from slow_thinker.cli.console import note, print_json
+    from slow_thinker.cli.console import note
 
     note(str(error) if isinstance(error, Interrupted) else f"Error: {error}", "red")
-    if "--json" in arguments:
-        print_json({"error": str(error), "exit_code": error.exit_code})
+    _print_if_json(error, arguments)
     sys.exit(error.exit_code)
+
+
+def _print_if_json(error: SlowThinkerError, arguments: list[str]) -> None:
+    if "--json" in arguments:
+        from slow_thinker.cli.console import print_json
+
+        print_json({"error": str(error), "exit_code": error.exit_code})
