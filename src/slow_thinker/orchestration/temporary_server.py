@@ -4,12 +4,17 @@ import asyncio
 import gc
 import os
 import socket
+import sqlite3
 import sys
+from contextlib import closing
 from importlib.metadata import version
 
 from filelock import FileLock
 
 from slow_thinker.orchestration.environment import prefect_home
+
+# For the whole process. Prefect lets each connection cache 80 MB, which a long study's history fills.
+_SQLITE_BYTES = 32_000_000
 
 
 async def serve(listening: socket.socket) -> None:
@@ -17,6 +22,8 @@ async def serve(listening: socket.socket) -> None:
     # Finding that there is nothing to migrate takes Alembic most of a second.
     is_current = migrated.exists() and (prefect_home() / "prefect.db").exists()
     os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
+    with closing(sqlite3.connect(":memory:")) as any_database:
+        any_database.execute(f"PRAGMA soft_heap_limit = {_SQLITE_BYTES}")
 
     gc.disable()
     import uvicorn
