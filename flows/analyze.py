@@ -4,8 +4,8 @@ from typing import Any
 
 from prefect import flow
 
+from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import Interrupted
-from slow_thinker.orchestration.environment import read_dotenv
 from slow_thinker.orchestration.flow_runs import label_flow_run
 from slow_thinker.store.records import load_run
 from slow_thinker.tasks.analysis import (

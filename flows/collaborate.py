@@ -4,9 +4,9 @@ from typing import Any
 
 from prefect import allow_failure, flow
 
+from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.analyze import analyze_if_configured
 from slow_thinker.models.run import RunRequest
-from slow_thinker.orchestration.environment import read_dotenv
 from slow_thinker.orchestration.flow_runs import id_for_flow_run, label_flow_run
 from slow_thinker.tasks.completion import complete
 from slow_thinker.tasks.policies import opaque

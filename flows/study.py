@@ -6,10 +6,10 @@ from typing import Any
 
 from prefect import flow
 
+from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.collaborate import run_protocol
 from slow_thinker.flows.shards import dispatch, shard_deployment
 from slow_thinker.models.study import StudyRecord, StudyRequest
-from slow_thinker.orchestration.environment import read_dotenv
 from slow_thinker.orchestration.flow_runs import id_for_flow_run, label_flow_run
 from slow_thinker.orchestration.one_core import on_one_core_while_busy
 from slow_thinker.orchestration.study_listener import StudyListener

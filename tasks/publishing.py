@@ -5,8 +5,8 @@ from pathlib import Path
 from slow_thinker.models.home import library_path, run_report_path
 from slow_thinker.reports.pages import write_library, write_run_report
 from slow_thinker.store.database import Store
+from slow_thinker.store.deletion import delete_runs
 from slow_thinker.store.records import list_runs, load_run
-from slow_thinker.store.runs import delete_runs
 from slow_thinker.store.studies import list_studies
 
 

@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
+from slow_thinker.env_file import read_dotenv
 from slow_thinker.llm.embedded.cache import model_file
 from slow_thinker.llm.embedded.cores import thread_count
 from slow_thinker.llm.embedded.names import locate
 from slow_thinker.models.errors import Interrupted, SlowThinkerError
 from slow_thinker.models.llm_config import DEFAULT_MODEL
-from slow_thinker.orchestration.environment import read_dotenv
 
 try:
     read_dotenv()

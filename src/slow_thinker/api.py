@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.local import run_locally
 from slow_thinker.flows.study_local import study_locally
 from slow_thinker.inputs.documents import Source
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
 from slow_thinker.models.run import RunRecord, RunRequest, RunSummary
 from slow_thinker.models.study_outcome import StudyOutcome
-from slow_thinker.orchestration.environment import read_dotenv
 from slow_thinker.orchestration.listener import Listener
 from slow_thinker.orchestration.study_listener import StudyListener
 from slow_thinker.reports.rows import Row

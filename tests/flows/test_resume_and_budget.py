@@ -6,7 +6,8 @@ from slow_thinker.flows.local import run_locally
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.orchestration.listener import Listener
-from slow_thinker.store.runs import delete_runs, import_run
+from slow_thinker.store.deletion import delete_runs
+from slow_thinker.store.runs import import_run
 from slow_thinker.tasks.requests import resume_request, revision_request
 from tests.support.panels import Panel
 from tests.support.standin import Answer

@@ -23,10 +23,11 @@ from slow_thinker.models.tables import PassageRow
 from slow_thinker.store.budget import Budget
 from slow_thinker.store.calls import Ledger
 from slow_thinker.store.database import SCHEMA_REVISION, open_store
+from slow_thinker.store.deletion import delete_runs
 from slow_thinker.store.leases import AlreadyRunning, Leases
 from slow_thinker.store.migrations.upgrade import alembic_config
 from slow_thinker.store.records import find_run, list_runs, load_run
-from slow_thinker.store.runs import begin_run, delete_runs, end_run, import_run
+from slow_thinker.store.runs import begin_run, end_run, import_run
 from tests.support import records
 
 

@@ -13,10 +13,10 @@ from slow_thinker.flows.study_local import study_locally
 from slow_thinker.models.assessment import Score
 from slow_thinker.models.errors import BudgetReached, InputError
 from slow_thinker.orchestration.study_listener import StudyListener
+from slow_thinker.store.deletion import delete_runs
 from slow_thinker.store.leases import Leases
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.results import save
-from slow_thinker.store.runs import delete_runs
 from slow_thinker.store.studies import begin_study, list_studies
 from slow_thinker.tasks.study_publishing import publish_study
 from slow_thinker.tasks.study_requests import study_request

@@ -24,8 +24,8 @@ from slow_thinker.cli.commands import (
     stored,
     study,
 )
+from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
-from slow_thinker.orchestration.environment import read_dotenv
 
 app = typer.Typer(
     name="slow-thinker",

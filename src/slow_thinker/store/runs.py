@@ -1,20 +1,19 @@
-"""A run's life in the store: begun, resumed, ended, imported, deleted."""
+"""A run's life in the store: begun, resumed, ended, imported."""
 
 import secrets
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, exists, func, insert, select, update
 from sqlmodel import col
 
 from slow_thinker.models.base import now
 from slow_thinker.models.call import Call
 from slow_thinker.models.config import OPTIONS, Config
-from slow_thinker.models.errors import InputError
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord, RunRequest, Status
-from slow_thinker.models.tables import CallRow, ConfigRow, PromptRow, RunRow, StudyRow
+from slow_thinker.models.tables import ConfigRow, PromptRow, RunRow
 from slow_thinker.store.calls import abandon_calls_in_flight, read_calls, write_calls
 from slow_thinker.store.database import Store, insert_new
-from slow_thinker.store.leases import Leases, live_ids
+from slow_thinker.store.leases import Leases
 from slow_thinker.store.records import read_run
 from slow_thinker.store.results import Result, write_result
 
@@ -90,31 +89,6 @@ def import_run(store: Store, run: RunRecord) -> bool:
         for result in [*results, run.plan] if run.plan else results:
             write_result(db, run.id, result)
     return True
-
-
-def delete_runs(store: Store, run_ids: list[str]) -> None:
-    """Remove runs with all that they stored, and the prompts and configurations that no other run uses."""
-    with store.writing() as db:
-        if running := _being_worked_on(db).intersection(run_ids):
-            raise InputError(f"Run {min(running)} is still running. Stop it first; nothing was deleted.")
-        if store.is_sqlite:
-            db.exec_driver_sql("PRAGMA secure_delete = ON")
-        for run_id in run_ids:
-            held = select(func.coalesce(func.sum(col(CallRow.held_usd)), 0)).where(
-                col(CallRow.run_id) == run_id
-            )
-            its_study = select(col(RunRow.study_id)).filter_by(id=run_id).scalar_subquery()
-            spent = col(StudyRow.deleted_usd) + held.scalar_subquery()
-            db.execute(update(StudyRow).where(col(StudyRow.id) == its_study).values(deleted_usd=spent))
-            db.execute(delete(RunRow).filter_by(id=run_id))
-        db.execute(delete(PromptRow).where(col(PromptRow.id).not_in(select(col(RunRow.prompt_id)))))
-        db.execute(delete(ConfigRow).where(col(ConfigRow.id).not_in(select(col(RunRow.config_id)))))
-
-
-def _being_worked_on(db: Connection) -> set[str]:
-    """Runs in progress, and those that are being analysed or scored."""
-    alive = live_ids(db)
-    return alive | set(db.scalars(select(col(CallRow.run_id)).where(col(CallRow.job_id).in_(alive))))
 
 
 def _insert(db: Connection, request: RunRequest, **columns: Any) -> None:
