@@ -21,8 +21,13 @@ Outcome = Literal[
     "failed",  # No answer: see `failure`.
     "interrupted",  # Cancelled, or its process died; the provider may have billed it.
 ]
-# `transient` is tried again; after `format` or `sampling` the request is changed and sent again.
-Failure = Literal["transient", "permanent", "format", "sampling"]
+Failure = Literal[
+    "transient",  # Tried again, up to three attempts in all.
+    "overload",  # Turned away for load or rate, at no cost. It is waited out.
+    "permanent",
+    "format",  # The output format was refused, so a simpler one is asked for.
+    "sampling",  # A setting was refused, so the request is sent again with it changed or left out.
+]
 
 
 class Message(Record):

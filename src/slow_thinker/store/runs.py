@@ -45,7 +45,9 @@ def begin_run(
             reopened["finished_at"] = None
             if status == "running":  # Its process died without adding its time.
                 reopened["duration_s"] = _time_in_calls(read_calls(db, request.id, texts=False))
-            db.execute(update(RunRow).filter_by(id=request.id), reopened | link | _options(request.config))
+            db.execute(
+                update(RunRow).filter_by(id=request.id), reopened | link | _settings(db, request.config)
+            )
         return read_run(db, request.id)
 
 
@@ -93,20 +95,20 @@ def import_run(store: Store, run: RunRecord) -> bool:
 
 def _insert(db: Connection, request: RunRequest, **columns: Any) -> None:
     prompt, config, cell = request.prompt, request.config, request.cell
-    prompt_id, config_id = prompt.id, config.id
     insert_new(
-        db, PromptRow, {"id": prompt_id, "name": prompt.name, "content": prompt.model_dump(mode="json")}
+        db, PromptRow, {"id": prompt.id, "name": prompt.name, "content": prompt.model_dump(mode="json")}
     )
-    listed = {"protocol": config.protocol, "models": [llm.model for llm in config.panel]}
-    insert_new(db, ConfigRow, {"id": config_id, "content": config.protocol_settings(), **listed})
     if cell:
         columns |= cell.model_dump(exclude={"case"}) | {"case_name": cell.case}
-    identities = {"id": request.id, "prompt_id": prompt_id, "config_id": config_id}
-    db.execute(insert(RunRow), identities | _options(config) | columns)
+    db.execute(insert(RunRow), {"id": request.id, "prompt_id": prompt.id} | _settings(db, config) | columns)
 
 
-def _options(config: Config) -> dict[str, Any]:
-    return {"options": config.model_dump(mode="json", include=OPTIONS)}
+def _settings(db: Connection, config: Config) -> dict[str, Any]:
+    """Store the configuration, and give the columns by which a run refers to it."""
+    config_id = config.id
+    listed = {"protocol": config.protocol, "models": [llm.model for llm in config.panel]}
+    insert_new(db, ConfigRow, {"id": config_id, "content": config.protocol_settings(), **listed})
+    return {"config_id": config_id, "options": config.model_dump(mode="json", include=OPTIONS)}
 
 
 def _time_in_calls(calls: list[Call]) -> float:

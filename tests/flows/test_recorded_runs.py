@@ -1,0 +1,18 @@
+import pytest
+
+from tests.support.recorded import NAMES, Recording
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_real_sized_run_is_read_whole(name, collaborate, provider):
+    provider.script = recording = Recording(name)
+    run = collaborate(recording.case, **recording.base(provider))
+
+    slots = {proposal.id: proposal.slot for proposal in run.proposals}
+    assert {call.outcome for call in run.calls} == {"ok"}
+    assert [len(each.steps) for each in run.proposals] == [
+        len(each["reply"]["steps"]) for each in recording.data["proposals"]
+    ]
+    assert [slots[vote.proposal_id] for vote in run.votes] == [
+        vote["shown_slots"][vote["reply"]["choice"] - 1] for vote in recording.data["votes"]
+    ]
