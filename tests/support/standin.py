@@ -1,4 +1,4 @@
-"""A model provider on a loopback port, which speaks four wire formats and misbehaves on request."""
+"""A model provider on a loopback port, which speaks the providers' wire formats and misbehaves on request."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from aiohttp import web
 
 from tests.support.standin_answers import default_answer
-from tests.support.standin_wires import WIRES
+from tests.support.standin_wires import ALL_WIRES
 
 PRICE = {"input_per_mtok": 1.0, "output_per_mtok": 5.0}
 
@@ -40,8 +40,8 @@ class Answer:
     body: dict | str | bytes | None = None  # The whole body, as it is.
     headers: dict = field(default_factory=dict)
     finish_reason: str = "stop"  # stop, length, content_filter and refusal are put in the wire's words.
-    # Any of input, output, cached, cache_write and reasoning, where input and output are the totals;
-    # or (input, output); or False for none. Default: a token for every four characters.
+    # Any of input, output, cached, cache_write and reasoning, where input and output are the totals,
+    # and OpenRouter's cost; or (input, output); or False for none. Default: a token for every four characters.
     usage: dict | tuple | bool = True
     thinking: str | None = None
     no_choices: bool = False
@@ -82,7 +82,7 @@ class StandIn:
 
     def llm(self, name="m1", wire="openai", **settings):
         """An entry for `llm_configs`. `price=None` makes it unpriced."""
-        speaker = WIRES[wire]
+        speaker = ALL_WIRES[wire]
         address = self.url + speaker.base_path
         return {"model": f"{speaker.prefix}/{name}", "api_base": address, "price": dict(PRICE), **settings}
 
@@ -95,7 +95,7 @@ class StandIn:
         return runner
 
     async def _handle(self, request):
-        wire = next((name for name, each in WIRES.items() if request.path.endswith(each.path)), None)
+        wire = next((name for name, each in ALL_WIRES.items() if request.path.endswith(each.path)), None)
         if wire is None:
             self.strays.append(request.path)
             return web.json_response({"error": "no such path"}, status=404)
@@ -121,7 +121,7 @@ class StandIn:
         return answer if isinstance(answer, Answer) else Answer(content=answer)
 
     def _body(self, seen, answer):
-        wire = WIRES[seen.wire]
+        wire = ALL_WIRES[seen.wire]
         if answer.body is not None:
             return answer.body
         if answer.error is not None or answer.status != 200:
@@ -136,7 +136,7 @@ class StandIn:
 
 
 def _read(wire, request, body):
-    model, texts, mode, name, schema = WIRES[wire].read(request.path, body)
+    model, texts, mode, name, schema = ALL_WIRES[wire].read(request.path, body)
     if "grammar" in body:  # As the embedded runtime is asked.
         schema = json.loads(body["grammar"].partition("%json ")[2])
     schema = schema or _schema_in(texts[-1])

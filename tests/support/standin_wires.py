@@ -1,6 +1,7 @@
-"""The four wire formats. `read` gives (model, message texts, output mode, schema name, schema)."""
+"""The providers' wire formats. `read` gives (model, message texts, output mode, schema name, schema)."""
 
 import json
+from dataclasses import replace
 from typing import ClassVar
 
 
@@ -48,6 +49,30 @@ class OpenAi:
     def error(self, status, message):
         kind = "invalid_request_error" if 400 <= status < 500 else "server_error"
         return {"error": {"message": message, "type": kind, "param": None, "code": None}}
+
+
+class OpenRouter(OpenAi):
+    prefix, base_path, path = "openrouter", "/api/v1", "/api/v1/chat/completions"
+
+    def reply(self, seen, answer):
+        body = super().reply(seen, replace(answer, thinking=None))
+        for choice in body["choices"]:
+            choice["message"] |= _without_none(reasoning=answer.thinking)
+        if answer.usage and "cost" in answer.usage:
+            cost = answer.usage["cost"]
+            body["usage"] |= {
+                "cost": cost,
+                "is_byok": False,
+                "cost_details": {"upstream_inference_cost": cost},
+            }
+        return body | {"system_fingerprint": None}
+
+    def error(self, status, message):
+        if status in (401, 402):  # OpenRouter's own. The others come from the provider behind it.
+            return {"error": {"code": status, "message": message}}
+        metadata = {"raw": json.dumps(super().error(status, message)), "provider_name": "Upstream"}
+        code = 502 if status == 200 else status
+        return {"error": {"code": code, "message": "Provider returned error", "metadata": metadata}}
 
 
 class Anthropic:
@@ -163,3 +188,6 @@ def _json_object(text):
 
 
 WIRES = {"openai": OpenAi(), "anthropic": Anthropic(), "gemini": Gemini(), "ollama": Ollama()}
+# Variations on OpenAI's format. Each has a path of its own, by which the stand-in tells them apart.
+DIALECTS = {"openrouter": OpenRouter()}
+ALL_WIRES = DIALECTS | WIRES

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from typing import Literal
 
 from slow_thinker.llm.wire import MAX_REPLY_BYTES, ReplyTooLarge, Wire
 from slow_thinker.models.call import Failure
@@ -50,7 +51,10 @@ class Fault:
     free: bool = False  # Plainly rejected before anything was generated.
     pause_s: float | None = None
     rate_limited: bool = False
-    setting: str | None = None  # The sampling setting that was refused.
+    setting: str | None = None  # The setting that was refused.
+    output_limit: int | None = None  # A smaller cap on the reply's tokens, to ask with instead.
+    outcome: Literal["failed", "invalid"] = "failed"
+    reply: str | None = None  # The invalid answer, if the provider quotes it.
 
 
 def diagnose(request: Request, wire: Wire, error: Exception) -> Fault:
