@@ -25,6 +25,7 @@ Failure = Literal[
     "transient",  # Tried again, up to three attempts in all.
     "overload",  # Turned away for load or rate, at no cost. It is waited out.
     "permanent",
+    "budget",  # Cut off at the length that the budget could cover. It is asked again once more is free.
     "format",  # The output format was refused, so a simpler one is asked for.
     "sampling",  # A setting was refused, so the request is sent again with it changed or left out.
 ]
@@ -55,7 +56,8 @@ class Call(Record):
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None
     cost_usd: float | None = None
-    reserved_usd: float | None = None  # Its worst case, which budgets count while the cost is unknown.
+    reserved_usd: float | None = None  # What budgets count while the cost is unknown.
+    budget_cap: int | None = None  # The cap on its reply, if the budget couldn't cover a longer one.
     shared_from: str | None = None  # The call of another arm that was paid for; this one is a copy.
     set_aside: bool = False  # Its whole stage failed, so a resume asks afresh.
     settings_asked: dict[str, JsonValue] = {}

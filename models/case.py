@@ -70,6 +70,15 @@ class Prompt(Record):
         return content_hash(self.model_dump(mode="json", exclude_defaults=True))
 
     @property
+    def texts(self) -> dict[str, str]:
+        """All of its text, by what an error calls each part."""
+        parts = {"the title": self.title, "the task": self.task, "the context": self.context}
+        parts["the constraints"] = "\n".join(self.constraints)
+        parts["the feedback"] = self.earlier_plan.feedback if self.earlier_plan else None
+        parts |= {f"the attachment {each.name}": each.text for each in self.attachments}
+        return {place: text for place, text in parts.items() if text}
+
+    @property
     def name(self) -> str:
         """The title, or else the start of the task."""
         first_line = self.task.partition("\n")[0].lstrip("# ")

@@ -27,14 +27,15 @@ class Request(Record):
     output_mode: OutputMode
     messages: list[Message]  # As they will be sent.
     settings: dict[str, JsonValue]  # Sampling and reasoning settings, as they will be given to LiteLLM.
-    worst_case_usd: float | None  # None if the price or the reply's greatest length is unknown.
+    cap_name: str = "max_tokens"  # The setting by which this server takes a cap on the reply.
+    output_limit: int | None = None  # The longest reply that the server has said it allows.
 
 
 class Reply(Record):
     """The end of one attempt. The fields of the same name in `Call` say more."""
 
     # `ok` only means that there is text to read.
-    outcome: Literal["ok", "truncated", "refused", "filtered", "empty", "failed", "interrupted"]
+    outcome: Literal["ok", "invalid", "truncated", "refused", "filtered", "empty", "failed", "interrupted"]
     failure: Failure | None = None
     error: str | None = None  # The provider's own message, and what to do.
     reply: str | None = None

@@ -1,14 +1,22 @@
 """One model and the settings to call it with."""
 
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
+from slow_thinker.models import request_extras
 from slow_thinker.models.base import Settings
 
 EMBEDDED_PREFIX = "local/"
 LIMITS = {"max_concurrency", "requests_per_minute"}  # They set the pace, and change no answer.
+RESUMABLE = {
+    *LIMITS,
+    "timeout_s",
+    "max_tokens",
+    "context_tokens",
+}  # Errors advise changing these, so a resume can.
+CONNECTION_SETTINGS = ("api_base", "api_key_env", "api_key_block", "extra_body", "extra_headers")
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
@@ -25,13 +33,22 @@ class Price(Settings):
     """The price of input written to the provider's cache. Default: 1.25 times that of other input."""
 
 
+def check_address(address: str) -> str:
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("should be an address such as http://127.0.0.1:8000/v1, or a variable as ${NAME}")
+    if parts.username or parts.password or parts.query:
+        raise ValueError("is stored, so it can't hold a login or a query; name the key in api_key_env")
+    return address
+
+
 class LlmConfig(Settings):
     """A model of the panel."""
 
     model: str = Field(min_length=1, max_length=500)
     """Any LiteLLM model name, or `local/...` for the embedded runtime."""
     api_base: str | None = None
-    """The address of your own server or proxy. It gets no key but that of `api_key_env`."""
+    """The address of your own server or proxy. It gets no key but that of `api_key_env`. Takes `${VAR}`."""
     api_key_env: str | None = None
     """The name of the environment variable that holds the key. Default: the provider's usual one."""
     api_key_block: str | None = Field(default=None, pattern=r"^[a-z0-9-]+$")
@@ -43,12 +60,12 @@ class LlmConfig(Settings):
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     """How long a reasoning model thinks."""
     max_tokens: int | None = Field(default=None, ge=1)
-    """The longest reply, reasoning included. Default: the provider's, or at most 16,384 under a budget."""
+    """The longest reply, reasoning included. Default: the provider's."""
     context_tokens: int | None = Field(default=None, ge=256)
     """The context size to ask of Ollama or the embedded runtime."""
     small_model: bool | None = None
     """Use short instructions and allow 3 to 5 short steps. Default: true for `local/` models."""
-    timeout_s: float = Field(default=300, gt=0)
+    timeout_s: float = Field(default=1200, gt=0)
     """The deadline for one whole attempt."""
     price: Price | None = None
     """Default: the price in LiteLLM's bundled list, or unknown."""
@@ -56,6 +73,30 @@ class LlmConfig(Settings):
     """The most calls to this model in flight at once, over all runs of a study."""
     requests_per_minute: float | None = Field(default=None, gt=0)
     """The most calls to this model started in a minute, over all runs of a study."""
+
+    extra_body: dict[str, JsonValue] | None = None
+    """Fields merged into each request's body. Text may hold `${VAR}`, which is read from the environment."""
+    extra_headers: dict[str, str] | None = None
+    """Headers sent with each request. A secret must be written as `${VAR}`, so that it is never stored."""
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.api_base))
+
+    @field_validator("extra_body", "extra_headers")
+    @classmethod
+    def _is_allowed(cls, given: dict[str, Any] | None, info: ValidationInfo) -> dict[str, Any] | None:
+        check = request_extras.check_body if info.field_name == "extra_body" else request_extras.check_headers
+        check(given or {})
+        return given or None
+
+    @field_validator("model")
+    @classmethod
+    def _names_no_variable(cls, model: str) -> str:
+        if "${" in model:
+            raise ValueError(
+                "can't come from a variable; ${VAR} works in api_base, extra_body and extra_headers"
+            )
+        return model
 
     @field_validator("api_key_env")
     @classmethod
@@ -68,13 +109,11 @@ class LlmConfig(Settings):
     @field_validator("api_base")
     @classmethod
     def _is_a_plain_address(cls, address: str | None) -> str | None:
-        if address is None:
-            return None
-        parts = urlsplit(address)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError("should be an address such as http://127.0.0.1:8000/v1")
-        if parts.username or parts.password or parts.query:
-            raise ValueError("is stored, so it can't hold a login or a query; name the key in api_key_env")
+        if address is not None:  # What the variables hold is checked when they are read.
+            sample = "http://host" if address.startswith("${") else "0"
+            check_address(
+                request_extras.VARIABLE.sub("0", request_extras.VARIABLE.sub(sample, address, count=1))
+            )
         return address
 
     @property
@@ -83,8 +122,13 @@ class LlmConfig(Settings):
 
     @property
     def names_a_route(self) -> bool:
-        """Whether it picks a server or a key. LiteLLM also takes an address inside some model names."""
-        return bool(self.api_base or self.api_key_env or self.api_key_block or "://" in self.model)
+        """Whether it picks a server, a key or what is sent. LiteLLM takes an address inside some model names."""
+        return any(getattr(self, name) for name in CONNECTION_SETTINGS) or "://" in self.model
+
+    @property
+    def secret_variables(self) -> list[str]:
+        extras = request_extras.secret_variables(self.extra_headers or {}, self.extra_body or {})
+        return [*filter(None, [self.api_key_env]), *extras]
 
     @property
     def is_small(self) -> bool:

@@ -13,7 +13,7 @@ from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import AnalystConfig, Evaluator
-from slow_thinker.models.llm_config import LlmConfig
+from slow_thinker.models.llm_config import CONNECTION_SETTINGS, LlmConfig
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord
 from slow_thinker.store.database import open_store
 from slow_thinker.store.records import find_run, load_run
@@ -88,8 +88,8 @@ def as_asked(run: RunRecord, given: Config) -> RunRecord:
 
 
 def _is_allowed(llm: LlmConfig, given: Config) -> bool:
-    def route(each: LlmConfig) -> tuple[str | None, ...]:
-        return each.model, each.api_base, each.api_key_env, each.api_key_block
+    def route(each: LlmConfig) -> dict[str, object]:
+        return each.model_dump(include={"model", *CONNECTION_SETTINGS})
 
     return not llm.names_a_route or route(llm) in map(route, [*given.llm_configs, *given.judges])
 

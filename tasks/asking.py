@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from slow_thinker.llm.reservation import Reservation, reservation_for
 from slow_thinker.models.call import Call, Stage
 from slow_thinker.models.errors import Interrupted
 from slow_thinker.models.exchange import Question, Request
@@ -12,6 +13,7 @@ from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.proposal import Proposal, Vote
 from slow_thinker.protocol import attempts
 from slow_thinker.protocol.extraction import Unreadable, split_thinking
+from slow_thinker.store.budget import grant
 from slow_thinker.store.calls import Ledger
 from slow_thinker.store.database import StoreBusy
 from slow_thinker.tasks.policies import NoAnswer, TransientFailure
@@ -65,6 +67,8 @@ class Asker:
                 raise Interrupted
             if call.failure == "transient" and attempts.may_ask([*history, call], self._repair_attempts):
                 raise TransientFailure(call.error)
+            if call.failure == "overload" and (wait_s := attempts.overload_wait_s([*history, call])):
+                self.workspace.pause(wait_s)  # Not a retry of the task, whose wait Ctrl-C couldn't end.
         raise NoAnswer(f"{history[-1].outcome}: {history[-1].error}")
 
     def history(self, inquiry: Inquiry[T]) -> list[Call]:
@@ -91,15 +95,38 @@ class Asker:
         messages = [*inquiry.question.messages, *attempts.repair_dialogue(history)]
         question = inquiry.question.model_copy(update={"messages": messages})
         with self.workspace.turn(inquiry.llm):
-            request = gateway.prepare(inquiry.llm, question, budgeted=self.ledger.budget.is_set)
-            while not self.ledger.begin(call := self._new_call(inquiry, request), inquiry.draft_key):
+            request = gateway.prepare(inquiry.llm, question)
+            cuts = [c.budget_cap or 0 for c in history if c.failure == "budget"]
+            reservation = (
+                reservation_for(request, max(cuts, default=0)) if self.ledger.budget.is_set else None
+            )
+            while not (begun := self._begin(inquiry, request, reservation)):
                 self.workspace.pause(_BUDGET_POLL_S)
+            call, request = begun
             self.workspace.listener.call_started(call)
             reply = gateway.send(request)
         call, answer = _read(inquiry, call.model_copy(update=dict(reply)))
+        call = _settled(call, reservation) if reservation else call
         self._store(call, answer if isinstance(answer, Proposal | Vote) else None)
         self.workspace.listener.call_ended(call, answer)
         return call, answer
+
+    def _begin(
+        self, inquiry: Inquiry[T], request: Request, reservation: Reservation | None
+    ) -> tuple[Call, Request] | None:
+        """Store the call, with its share of the budget. None if that must wait for other calls to end."""
+        ledger, granted, cap = self.ledger, None, None
+        if reservation:
+            amounts = reservation.least_usd, reservation.ample_usd, reservation.most_usd
+            with ledger.store.reading() as db:
+                granted = grant(db, ledger.budget, ledger.run_id, ledger.study_id, *amounts)
+            if granted is None:
+                return None
+            request, cap = reservation.within(granted)
+        call = self._new_call(inquiry, request).model_copy(
+            update={"reserved_usd": granted, "budget_cap": cap}
+        )
+        return (call, request) if ledger.begin(call, inquiry.draft_key) else None
 
     def _new_call(self, inquiry: Inquiry[T], request: Request) -> Call:
         return Call(
@@ -111,7 +138,6 @@ class Asker:
             attempt=len(self.attempts_at(inquiry)) + 1,
             model=inquiry.llm.model,
             provider=request.provider,
-            reserved_usd=request.worst_case_usd,
             settings_asked=inquiry.llm.model_dump(include=_SETTINGS, exclude_none=True),
             output_mode=request.output_mode,
             shown=inquiry.shown,
@@ -136,3 +162,13 @@ def _read(inquiry: Inquiry[T], call: Call) -> tuple[Call, T | None]:
         return call, inquiry.read(call.reply or "", call.id)
     except Unreadable as error:
         return call.model_copy(update={"outcome": error.outcome, "error": str(error)}), None
+
+
+def _settled(call: Call, reservation: Reservation) -> Call:
+    """A reply that the budget cut off is no fault of the model's. An unknown cost counts as an ample reply's."""
+    update: dict[str, object] = {"reserved_usd": min(call.reserved_usd or 0, reservation.ample_usd)}
+    cap = call.budget_cap
+    if cap and call.outcome == "truncated" and (call.output_tokens or cap) > 0.9 * cap:
+        error = f"The reply was cut off at the {cap:,} tokens that the budget could cover."
+        update = {"outcome": "failed", "failure": "budget", "error": error}
+    return call.model_copy(update=update)

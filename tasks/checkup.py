@@ -14,6 +14,7 @@ from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.orchestration.server import prefect_server
 from slow_thinker.protocol.schemas import object_of
 from slow_thinker.reports import formatting
+from slow_thinker.store.budget import over_budget, share_of
 from slow_thinker.store.database import check_integrity, open_store
 from slow_thinker.tasks.requests import checked_request
 
@@ -22,7 +23,6 @@ _PROBE = Question(
     schema_name="probe",
     json_schema=object_of(ok={"type": "boolean"}),
 )
-_PROBE_TOKENS = 64
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def checkup(base: Source | None, overrides: Overrides) -> Iterator[Finding]:
     yield _tried("store", _store)
     yield _tried("Prefect", _prefect)
     for llm in dict.fromkeys(config.all_models):
-        yield _tried(llm.model, partial(_probe, llm, budgeted=config.budget_usd is not None))
+        yield _tried(llm.model, partial(_probe, llm, budget_usd=config.budget_usd))
 
 
 def _tried(subject: str, check: Callable[[], str]) -> Finding:
@@ -60,16 +60,20 @@ def _prefect() -> str:
         return "a run's own server starts" if is_own else "the configured server answers"
 
 
-def _probe(llm: LlmConfig, *, budgeted: bool) -> str:
+def _probe(llm: LlmConfig, *, budget_usd: float | None) -> str:
+    """With the settings that a run sends, so that a server that would refuse them does so now."""
+    from slow_thinker.llm.reservation import reservation_for
     from slow_thinker.tasks.registration import ready_models
     from slow_thinker.tasks.workspace import Workspace
 
-    # A thinking budget must fit inside max_tokens, so a model that is asked to think keeps its own.
-    short = llm if llm.reasoning_effort else llm.model_copy(update={"max_tokens": _PROBE_TOKENS})
     with Workspace() as workspace:
-        ready_models(workspace, [llm], budgeted=budgeted)
+        ready_models(workspace, [llm], budgeted=budget_usd is not None)
         while True:
-            request = workspace.gateway.prepare(short, _PROBE, budgeted=budgeted)
+            request = workspace.gateway.prepare(llm, _PROBE)
+            if budget_usd is not None and (reservation := reservation_for(request)):
+                if reservation.least_usd > budget_usd:
+                    raise over_budget(budget_usd, llm.model, reservation.least_usd)
+                request, _ = reservation.within(share_of(budget_usd, reservation.ample_usd))
             reply = workspace.gateway.send(request)
             if reply.failure not in ("format", "sampling"):
                 break
@@ -77,4 +81,5 @@ def _probe(llm: LlmConfig, *, budgeted: bool) -> str:
         raise SlowThinkerError(reply.error)
     spent = f"{formatting.tokens(reply.input_tokens, reply.output_tokens)}, cost {formatting.dollars(reply.cost_usd)}"
     mode = {"schema": "a schema", "json": "JSON mode", "prompt": "the prompt alone"}[request.output_mode]
-    return f"answered in {formatting.duration(reply.duration_s)}, with {mode} ({spent})"
+    limit = f", and allows replies of at most {request.output_limit:,} tokens" if request.output_limit else ""
+    return f"answered in {formatting.duration(reply.duration_s)}, with {mode} ({spent}){limit}"

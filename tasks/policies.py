@@ -1,4 +1,4 @@
-"""The retry policies of the stages. Prefect's task retries are the only retry layer."""
+"""The retry policies of the stages."""
 
 from collections.abc import Callable
 from functools import wraps

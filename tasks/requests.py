@@ -10,9 +10,11 @@ from slow_thinker.models.base import tidy
 from slow_thinker.models.case import EarlierPlan, EarlierStep, Prompt
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
+from slow_thinker.models.llm_config import RESUMABLE
 from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.prompts import Prompter, with_templates
+from slow_thinker.secrecy import keys_in_environment, refuse_pasted_keys
 
 
 def new_request(case: Source, base: Source | None = None, overrides: Overrides = ()) -> RunRequest:
@@ -31,10 +33,10 @@ def revision_request(
 
 def resume_request(run: RunRecord, overrides: Overrides = ()) -> RunRequest:
     config = override(_own_config(run), overrides) if overrides else _own_config(run)
-    if config.id != run.config.id or config.seed != run.config.seed:
+    if _fixed_settings(config) != _fixed_settings(run.config):
         raise InputError(
-            "A run resumes with the settings that it began with. Only budget_usd, generate_report, analyst and"
-            " evaluators can change; for other settings, start a new run."
+            "A run resumes with the settings that it began with. Only budget_usd, generate_report, analyst,"
+            f" evaluators and a model's {', '.join(sorted(RESUMABLE))} can change; for others, start a new run."
         )
     return RunRequest(id=run.id, prompt=run.prompt, config=config, cell=run.cell)
 
@@ -51,6 +53,9 @@ def deployed_request(run_id: str, case: Source, base: Source | None, overrides: 
 
 
 def checked_request(prompt: Prompt, config: Config) -> RunRequest:
+    # Before Prefect hears of the run, whose name may be the start of the task.
+    texts = prompt.texts | {"the configuration": config.model_dump_json()}
+    refuse_pasted_keys(texts, keys_in_environment(config.all_models))
     Prompter(prompt, config).rehearse()
     return RunRequest(prompt=prompt, config=with_templates(config))
 
@@ -60,6 +65,11 @@ def whole_prompt(loaded: LoadedCase) -> Prompt:
     if loaded.case.start_from is None:
         return loaded.prompt
     return _starting_from(_stored(loaded.case.start_from), loaded.prompt, loaded.case.feedback or "")
+
+
+def _fixed_settings(config: Config) -> object:
+    panel = [llm.model_dump(exclude=RESUMABLE) for llm in config.llm_configs]
+    return config.protocol_settings() | {"llm_configs": panel, "seed": config.seed}
 
 
 def _stored(run: str) -> RunRecord:

@@ -3,15 +3,19 @@
 import json
 import os
 
+import pytest
 from jsonschema import Draft202012Validator
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 from ruamel.yaml import YAML
 
-from slow_thinker.cli.starter_files import HOSTED_MODELS
+from slow_thinker.cli.starter_files import HOSTED_MODELS, KEY_VARIABLES, models_with_keys
 from slow_thinker.inputs.config import load_config
 from slow_thinker.llm.catalog import look_up
 from slow_thinker.llm.pricing import price_of
+from slow_thinker.tasks.checkup import checkup
+from slow_thinker.tasks.estimating import estimate_run
+from slow_thinker.tasks.requests import new_request
 from tests.support.commands import ROOT, slow_thinker, write_json
 from tests.support.standin import Answer
 
@@ -69,3 +73,37 @@ def test_doctor_calls_each_model_once_and_names_each_fault(tmp_path, prefect, pr
     assert [line.split()[0] for line in done.stdout.splitlines()] == ["ok"] * 4 + ["FAIL"] * 2
     assert done.returncode == 1 and "Wrong key" in done.stdout and "ANTHROPIC_API_KEY" in done.stdout
     assert [seen.model for seen in provider.requests] == ["m1", "m2"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "vendors"),
+    [
+        ("OPENAI_API_KEY=paste_your_key_here\nANTHROPIC_API_KEY=sk-ant-0123456789", ["anthropic"]),
+        ("GEMINI_API_KEY=<key>\nOPENAI_API_KEY=sk-...\nXAI_API_KEY=xai-0123456789", ["xai"]),
+        (
+            "OPENROUTER_API_KEY=sk-or-0123456789",
+            ["openrouter/anthropic", "openrouter/openai", "openrouter/google"],
+        ),
+        (
+            "OPENROUTER_API_KEY=sk-or-01234\nOPENAI_API_KEY=sk-012345",
+            ["openrouter/anthropic", "openai", "openrouter/google"],
+        ),
+    ],
+)
+def test_init_builds_its_panel_on_real_keys(tmp_path, keys, vendors):
+    (tmp_path / ".env").write_text(keys)
+    assert slow_thinker("init", "--hosted", cwd=tmp_path).returncode == 0
+    assert [llm.model.rpartition("/")[0] for llm in load_config(tmp_path / "base.yaml").panel] == vendors
+
+
+@pytest.mark.parametrize("variable", KEY_VARIABLES[1:])
+def test_each_model_that_init_offers_can_run_under_a_budget(monkeypatch, variable):
+    monkeypatch.setenv(variable, "sk-0123456789abcdef")
+    [model] = models_with_keys()
+    base = {"llm_configs": [{"model": model, "reasoning_effort": "low"}], "budget_usd": 3}
+    assert 0 < estimate_run(new_request({"task": "Plan."}, base)).low_usd < 3
+
+
+def test_doctor_sends_the_cap_that_a_run_would(prefect, provider):
+    assert not any(each.exit_code for each in checkup({"llm_configs": [provider.llm(max_tokens=9000)]}, []))
+    assert [seen.body["max_tokens"] for seen in provider.requests] == [9000]

@@ -1,15 +1,18 @@
 """No stored answer is paid for twice, and no budget is passed."""
 
 import pytest
+from prefect.blocks.system import Secret
 
 from slow_thinker.flows.local import run_locally
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.orchestration.listener import Listener
 from slow_thinker.store.deletion import delete_runs
+from slow_thinker.store.records import list_runs
 from slow_thinker.store.runs import import_run
 from slow_thinker.tasks.requests import resume_request, revision_request
 from tests.support.panels import Panel
+from tests.support.recorded import Recording
 from tests.support.standin import Answer
 
 
@@ -115,3 +118,71 @@ def test_a_revision_starts_from_an_earlier_plan_and_the_feedback(collaborate, pr
     assert (run.config_id, run.prompt.task) == (earlier.config_id, earlier.prompt.task)
     assert run.prompt_id != earlier.prompt_id
     assert all(words in run.calls[0].prompt[0].content for words in ("ash0 step 2 (after 1)", "to two weeks"))
+
+
+def thinking_for(tokens, panel):
+    """A model that writes so many tokens, and is cut off at a lower cap."""
+
+    def script(seen):
+        cap = seen.body.get("max_tokens", tokens)
+        if cap < tokens:
+            return Answer('{"reasoning": "So', finish_reason="length", usage=(500, cap))
+        return Answer(panel(seen), usage=(500, tokens))
+
+    return script
+
+
+def test_a_budget_that_is_never_reached_changes_no_request(collaborate, provider):
+    bodies = []
+    for budget_usd in (None, 1000):
+        provider.script, provider.requests = thinking_for(20_000, Panel()), []
+        run = collaborate(budget_usd=budget_usd, seed=1)
+        assert run.plan.valid_votes == 3
+        bodies.append(sorted(str(seen.body) for seen in provider.requests))
+    assert bodies[0] == bodies[1]
+
+
+@pytest.mark.parametrize("budget_usd", [0.05, 0.3, 0.55])
+def test_a_reply_that_the_budget_cuts_off_stops_the_run_and_loses_no_plan(collaborate, provider, budget_usd):
+    provider.script = thinking_for(20_000, Panel())
+    stopped = collaborate(budget_usd=budget_usd, refinement_rounds=0)
+    assert stopped.exit_code == 4
+    assert 0 < stopped.usage.known_cost_usd <= budget_usd
+
+    run = resume(stopped, budget_usd=10)
+    assert (len(run.proposals), run.plan.valid_votes) == (3, 3)
+
+
+def test_a_run_whose_likely_cost_fits_completes(collaborate, provider):
+    provider.script = recording = Recording("incident")
+    run = collaborate(recording.case, **recording.base(provider, budget_usd=0.8))
+    assert run.error is None
+    assert (run.status, run.plan.valid_votes, len(run.calls)) == ("completed", 3, 12)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["timeout_s=900", "max_concurrency=1", "requests_per_minute=6000", "llm_configs.1.max_tokens=900"],
+)
+def test_a_resume_takes_the_settings_that_errors_advise(collaborate, provider, setting):
+    provider.script = Panel(faults={(model, "proposal", 0): Answer(status=401) for model in Panel.TREES})
+    run = run_locally(resume_request(collaborate(refinement_rounds=0), [setting]), Listener())
+
+    name, value = setting.rpartition(".")[2].split("=")
+    assert (run.status, getattr(run.config.llm_for(2), name)) == ("completed", int(value))
+    assert run.config_id == run.config.id
+
+
+def test_a_key_in_use_that_is_pasted_in_the_case_is_refused_before_any_call(
+    collaborate, provider, store, monkeypatch
+):
+    key = "k7Qp2mZx9Lw4Rt8v"
+    monkeypatch.setenv("MINE", key)
+    Secret(value=key[::-1]).save("pasted-key", overwrite=True)
+    for source, pasted in [({"api_key_env": "MINE"}, key), ({"api_key_block": "pasted-key"}, key[::-1])]:
+        with pytest.raises(InputError, match="is written in the context") as refusal:
+            collaborate(
+                {"task": "Plan.", "context": f"Log in with {pasted}."}, llm_configs=[provider.llm(**source)]
+            )
+        assert pasted not in str(refusal.value)
+    assert (provider.requests, list_runs(store)) == ([], [])

@@ -50,6 +50,11 @@ def line():
             },
             "no room",
         ),
+        ({"model": "openrouter/a/b"}, "OPENROUTER_API_KEY"),
+        ({"model": "xai/grok-4.7"}, "only a placeholder"),
+        ({"model": "openai/m", "api_base": "${UNSET_NAME}"}, "export UNSET_NAME"),
+        ({"model": "openai/m", "api_base": "${GOOD}"}, "should be an address"),
+        ({"model": "openai/m", "api_key_env": "GOOD", "extra_headers": {"X-A": "${BROKEN}"}}, "line break"),
         ({"model": "local/absent.gguf"}, "absent.gguf"),
     ],
 )
@@ -57,6 +62,7 @@ def test_what_cannot_work_is_refused_before_spending(monkeypatch, settings, mess
     for name in USUAL:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GROQ_API_KEY", " ")
+    monkeypatch.setenv("XAI_API_KEY", "paste_your_key_here")
     monkeypatch.setenv("GOOD", CANARY)
     monkeypatch.setenv("BROKEN", f"{CANARY}\nmore")
     with pytest.raises(InputError, match=message) as refusal:
@@ -79,7 +85,7 @@ def test_a_custom_server_gets_only_the_key_that_its_slot_names(line, monkeypatch
         monkeypatch.setenv(name, CANARY)
     line.ask(None, wire)
     assert CANARY not in str(line.last)
-    line.gateway.keys["mine"] = "block-key-0123456789"
+    line.gateway.blocks["mine"] = "block-key-0123456789"
     line.ask(None, wire, api_key_block="mine")
     assert "block-key-0123456789" in str(line.last.headers)
     assert CANARY not in str(line.last)
@@ -117,6 +123,13 @@ def test_a_dummy_key_does_not_garble_a_plan(line, monkeypatch, dummy):
     monkeypatch.setenv("MY_KEY", dummy)
     text = "Next, test the placeholder x on order 12345678."
     assert line.ask(text, api_key_env="MY_KEY").reply == text
+
+
+@pytest.mark.parametrize("name", ["JIRA_PROJECT_KEY", "STRIPE_API_KEY", "DEPLOY_TOKEN", "DB_PASSWORD"])
+def test_a_reply_loses_only_keys_that_are_in_use(line, monkeypatch, name):
+    monkeypatch.setenv(name, "MIGRATE2027")
+    text = "Create the project MIGRATE2027."
+    assert line.ask(text).reply == text
 
 
 def test_a_short_key_is_still_kept_out_of_errors(line, monkeypatch):

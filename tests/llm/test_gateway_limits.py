@@ -79,7 +79,7 @@ def test_requests_are_spread_over_the_minute(line):
     ],
 )
 def test_a_pause_holds_for_the_next_caller(line, wire, answer):
-    assert line.ask(answer, wire).failure == "transient"
+    assert line.ask(answer, wire).failure == "overload"
     line.ask(None, wire, max_tokens=50)
     refused, following = line.provider.requests
     assert following.at - refused.at >= 0.3
@@ -99,6 +99,15 @@ def test_after_a_429_calls_come_back_a_few_at_a_time(line):
     line.provider.script = lambda seen: Answer(status=500, delay=0.2)
     ask_at_once(line, 12, line.provider.llm())
     assert line.provider.most_in_flight <= 4
+
+
+def test_ollama_is_sent_one_call_at_a_time_so_that_its_queue_uses_up_no_deadline(line):
+    line.provider.delay = 0.05
+    models = [line.provider.llm(name, "ollama") for name in ("m1", "m2", "m1", "m2")]
+    with ThreadPoolExecutor(4) as pool:
+        assert {reply.outcome for reply in pool.map(lambda llm: ask(line.gateway, llm), models)} == {"ok"}
+    assert line.provider.most_in_flight == 1
+    assert (line.last.body["shift"], line.last.body["truncate"]) == (False, False)
 
 
 def test_embedded_models_take_one_turn_between_them(line):
@@ -125,7 +134,7 @@ def test_cancel_ends_calls_and_waits_and_hangs_up(line, wire):
     replies = [call.result() for call in calls if not isinstance(call.exception(), Interrupted)]
     assert [(reply.outcome, reply.cost_usd) for reply in replies] == [("interrupted", None)] * 2
     wait_until(lambda: line.provider.in_flight == 0)
-    unsent = line.gateway.send(line.gateway.prepare(LlmConfig(**llm), question(), budgeted=False))
+    unsent = line.gateway.send(line.gateway.prepare(LlmConfig(**llm), question()))
     assert (unsent.outcome, unsent.cost_usd, len(line.provider.requests)) == ("interrupted", 0, 2)
 
 

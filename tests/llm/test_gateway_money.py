@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from slow_thinker.llm.gateway import Gateway
 from slow_thinker.llm.library import litellm
 from slow_thinker.llm.pricing import cost_of, price_of, worst_case
+from slow_thinker.llm.reservation import reservation_for
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
 from tests.support.standin import Answer
@@ -93,10 +94,10 @@ def test_odd_usage_gives_no_wrong_figure(line, usage, output):
     assert (reply.outcome, reply.output_tokens, reply.cost_usd is None) == ("ok", output, output is None)
 
 
-def test_without_a_price_no_cost_is_known_and_with_a_zero_price_all_are(line):
+def test_without_a_price_only_a_refusal_has_a_known_cost_and_with_a_zero_price_all_do(line):
     free = {"input_per_mtok": 0, "output_per_mtok": 0}
-    for answer in (None, Answer(status=400), Answer(drop=True)):
-        assert line.ask(answer, price=None).cost_usd is None
+    for answer, unpriced_cost in [(None, None), (Answer(status=400), 0), (Answer(drop=True), None)]:
+        assert line.ask(answer, price=None).cost_usd == unpriced_cost
         assert line.ask(answer, price=free).cost_usd == 0
 
 
@@ -106,26 +107,25 @@ def test_a_budget_needs_a_price(line):
 
 
 @pytest.mark.parametrize("wire", WIRES)
-def test_the_worst_case_covers_what_is_sent(line, wire):
+def test_a_reply_capped_to_a_grant_costs_no_more_than_it(line, wire):
     llm = LlmConfig(**line.provider.llm(wire=wire, reasoning_effort="high"))
-    asked = question("語" * 3000)
-    assert line.gateway.prepare(llm, asked, budgeted=False).worst_case_usd is None
-    request = line.gateway.prepare(llm, asked, budgeted=True)
+    request, cap = reservation_for(line.gateway.prepare(llm, question("語" * 3000))).within(0.1)
     line.provider.script = lambda seen: Answer(
-        usage={"input": (size := len(seen.text.encode()) + 500), "cache_write": size, "output": 16384}
+        usage={"input": (size := len(seen.text.encode()) + 500), "cache_write": size, "output": cap}
     )
     reply = line.gateway.send(request)
-    assert 16384 in reply.settings_sent.values()
-    assert reply.cost_usd <= request.worst_case_usd < 1.1 * reply.cost_usd
+    assert cap in reply.settings_sent.values()
+    assert reply.cost_usd <= 0.1 < 1.1 * reply.cost_usd
 
 
-@pytest.mark.parametrize(
-    ("model", "budgeted", "limit"),
-    [("deepseek/deepseek-chat", True, 8192), ("openai/gpt-5", False, None), (DEFAULT_MODEL, False, 2048)],
-)
-def test_the_default_reply_limit(model, budgeted, limit):
-    request = Gateway().prepare(LlmConfig(model=model), question(), budgeted=budgeted)
-    assert request.settings.get("max_tokens") == limit
+@pytest.mark.parametrize(("model", "limit"), [("openai/gpt-5", None), (DEFAULT_MODEL, 2048)])
+def test_the_default_reply_limit(model, limit):
+    assert Gateway().prepare(LlmConfig(model=model), question()).settings.get("max_tokens") == limit
+
+
+def test_a_model_that_may_write_half_a_million_tokens_needs_only_cents_to_start():
+    reservation = reservation_for(Gateway().prepare(LlmConfig(model="xai/grok-4.7"), question()))
+    assert reservation.least_usd < reservation.ample_usd < 0.15 < 3 < reservation.most_usd
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -133,4 +133,5 @@ def test_the_default_reply_limit(model, budgeted, limit):
 def test_no_listed_cost_passes_its_worst_case(model, read, written, share):
     llm = LlmConfig(model=model)
     usage = litellm.Usage(read, written, read + written, cache_creation_input_tokens=int(read * share))
-    assert 0 < cost_of(llm, usage) <= worst_case(llm, read, written) * (1 + 1e-9)
+    prompt_usd, token_usd = worst_case(llm, read)
+    assert 0 < cost_of(llm, usage) <= (prompt_usd + written * token_usd) * (1 + 1e-9)

@@ -9,17 +9,42 @@ from slow_thinker.models.case import Case
 from slow_thinker.models.config import Config
 from slow_thinker.models.llm_config import DEFAULT_MODEL
 from slow_thinker.models.study import Study
+from slow_thinker.secrecy import is_placeholder
 
 HOSTED_MODELS = {
     "ANTHROPIC_API_KEY": "anthropic/claude-sonnet-5",
     "OPENAI_API_KEY": "openai/gpt-5.4",
     "GEMINI_API_KEY": "gemini/gemini-3.5-flash",
 }
+# The same three, on OpenRouter's one key.
+_THROUGH_OPENROUTER = {
+    "ANTHROPIC_API_KEY": "openrouter/anthropic/claude-sonnet-5",
+    "OPENAI_API_KEY": "openrouter/openai/gpt-5.4",
+    "GEMINI_API_KEY": "openrouter/google/gemini-3.5-flash",
+}
+_OTHER_MODELS = {
+    "GOOGLE_API_KEY": HOSTED_MODELS["GEMINI_API_KEY"],
+    "XAI_API_KEY": "xai/grok-4.7",
+    "MISTRAL_API_KEY": "mistral/mistral-large-4",
+    "DEEPSEEK_API_KEY": "deepseek/deepseek-v4-pro",
+    "GROQ_API_KEY": "groq/openai/gpt-oss-120b",
+}
+KEY_VARIABLES = ["OPENROUTER_API_KEY", *HOSTED_MODELS, *_OTHER_MODELS]
 HOSTED_BUDGET_USD = 3
 
 
+def placeholder_keys() -> list[str]:
+    return [name for name in KEY_VARIABLES if is_placeholder(os.environ.get(name, ""))]
+
+
 def models_with_keys() -> list[str]:
-    return [model for variable, model in HOSTED_MODELS.items() if os.environ.get(variable, "").strip()]
+    """Up to three vendors. Each is reached on its own key if there is one, and else through OpenRouter."""
+    keys = {name for name in KEY_VARIABLES if os.environ.get(name, "").strip()} - {*placeholder_keys()}
+    if "OPENROUTER_API_KEY" in keys:
+        return [model if name in keys else _THROUGH_OPENROUTER[name] for name, model in HOSTED_MODELS.items()]
+    return list(
+        dict.fromkeys(model for name, model in (HOSTED_MODELS | _OTHER_MODELS).items() if name in keys)
+    )[:3]
 
 
 def starter_files(hosted: list[str]) -> dict[str, str]:

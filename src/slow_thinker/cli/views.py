@@ -80,11 +80,16 @@ def _listed(run: RunSummary) -> tuple[str, str, str, str, str]:
 
 
 def show_estimate(estimate: Estimate, runs: int, *, as_json: bool) -> None:
+    from slow_thinker.llm.embedded.downloads import pending_download
+
+    downloads = {model: size for model in estimate.models if (size := pending_download(model))}
     if as_json:
         unknown = {"high_usd": None} if estimate.unpriced else {}
-        return print_json(
-            {"runs": runs, **asdict(estimate), "unpriced": sorted(estimate.unpriced), **unknown}
-        )
+        figures = asdict(estimate) | {"unpriced": sorted(estimate.unpriced), "downloads": downloads}
+        return print_json({"runs": runs, **figures, **unknown})
+    say(f"Models: {', '.join(estimate.models)}.")
+    for model, size in downloads.items():
+        say(f"{model} would be downloaded first ({size}).")
     fewest = f"{estimate.fewest_calls:,} to " if estimate.fewest_calls < estimate.most_calls else ""
     say(f"{formatting.counted(runs, 'run')}, {fewest}{formatting.counted(estimate.most_calls, 'call')}.")
     dollars = f"{formatting.dollars(estimate.low_usd)} to {formatting.dollars(estimate.high_usd)}"

@@ -13,9 +13,9 @@ from slow_thinker.inputs.validation import Location, dotted, refusal, validated
 from slow_thinker.models.base import storable, tidy
 from slow_thinker.models.case import Attachment, Case, Prompt
 from slow_thinker.models.errors import InputError
+from slow_thinker.models.llm_config import CONNECTION_SETTINGS
 
 _TASK_SUFFIXES = (".md", ".markdown", ".txt")
-_CONNECTION_KEYS = ("api_base", "api_key_env", "api_key_block")
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ def _forbidden(config: dict[str, Any]) -> Iterator[tuple[Location, str]]:
     for location, value in _settings_in(config):
         key = location[-1]
         # LiteLLM takes an address inside some model names, and sends the provider's key there.
-        if key in _CONNECTION_KEYS or (key == "model" and "://" in str(value)):
-            yield location, "choose an address or a key"
+        if key in CONNECTION_SETTINGS or (key == "model" and "://" in str(value)):
+            yield location, "choose an address, a key or what else is sent"
         elif key == "price" and isinstance(value, dict):  # A low one would lift any budget.
             yield location, "set a price"
         elif location == ("prompts",):

@@ -17,12 +17,14 @@ from slow_thinker.inputs.yaml_values import parse_yaml, scalar
 from slow_thinker.models.config import LEAN_PRESET, Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import AnalystConfig, JudgeEvaluator
+from slow_thinker.models.llm_config import RESUMABLE
 
 Overrides = Sequence[str] | Mapping[str, Any]
 Fields = dict[str, Any]
 
 # Mappings whose keys are the user's own, where `null` takes an entry away.
 _OPEN_MAPPINGS = ("prompts", "rubric")
+_FOR_EVERY_MODEL = {*RESUMABLE, "temperature", "top_p", "reasoning_effort"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Layer:
     name: str  # What errors call it.
     folder: Path | None = None  # Where its relative paths start. Default: the working folder.
     trusted: bool = True  # False for a case, which can't loosen the budget of the layers below it.
+    is_override: bool = False  # Then a bare `timeout_s` or the like applies to every model.
 
 
 def load_config(base: Source | None, case: LoadedCase | None = None, overrides: Overrides = ()) -> Config:
@@ -50,8 +53,8 @@ def case_layers(case: LoadedCase | None) -> list[Layer]:
 
 def override_layers(overrides: Overrides) -> list[Layer]:
     if isinstance(overrides, Mapping):
-        return [Layer(overrides, "the overrides")]
-    return [Layer(_assignment(each), "--set") for each in overrides]
+        return [Layer(overrides, "the overrides", is_override=True)]
+    return [Layer(_assignment(each), "--set", is_override=True) for each in overrides]
 
 
 def config_from(layers: Sequence[Layer]) -> Config:
@@ -99,6 +102,9 @@ def _layered(start: Fields, layers: Sequence[Layer]) -> Config:
 def _applied(layer: Layer, below: Fields) -> Fields:
     fields = copy.deepcopy(below)
     for key, value in plain(layer.data, layer.name).items():
+        if layer.is_override and key in _FOR_EVERY_MODEL:
+            _set_for_every_model(fields, key, value)
+            continue
         at = key.split(".") if layer.trusted else [key]
         if len(at) > MAX_DEPTH:
             raise too_deep(layer.name)
@@ -109,6 +115,22 @@ def _applied(layer: Layer, below: Fields) -> Fields:
     if not layer.trusted:
         _hold_budget(layer, below, fields)
     return fields
+
+
+def _set_for_every_model(fields: Fields, key: str, value: Any) -> None:
+    """The panel, the judges and the analysts. What is malformed is left for validation to name."""
+    panel = fields.setdefault("llm_configs", _default(["llm_configs"], ""))
+    analyst, evaluators = fields.get("analyst"), fields.get("evaluators")
+    analysts = analyst.get("llm_configs") if isinstance(analyst, dict) else None
+    judges = (
+        [e.get("llm_config") for e in evaluators if isinstance(e, dict)]
+        if isinstance(evaluators, list)
+        else []
+    )
+    for group in (panel, analysts, judges):
+        for llm in group if isinstance(group, list) else []:
+            if isinstance(llm, dict):
+                llm[key] = value
 
 
 def _set(fields: Fields, at: list[str], value: Any) -> None:

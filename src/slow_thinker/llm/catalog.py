@@ -1,4 +1,4 @@
-"""What LiteLLM knows of a model without asking any server."""
+"""What is known of a model before it is called."""
 
 import os
 from collections.abc import Mapping
@@ -8,17 +8,34 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from slow_thinker.llm import openrouter
 from slow_thinker.llm.library import litellm
+from slow_thinker.llm.variables import api_base
 from slow_thinker.models.call import OutputMode
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import EMBEDDED_PREFIX, LlmConfig
 
 OLLAMA = "ollama_chat"
+OPENROUTER = "openrouter"
 _OWN_HOSTS = {
     "anthropic": "api.anthropic.com",
     "gemini": "generativelanguage.googleapis.com",
     "openai": "api.openai.com",
+    OPENROUTER: "openrouter.ai",
 }
+# How a provider's variables begin, where that isn't the first word of its name.
+_VARIABLE_STEMS = {
+    "bedrock": ("AWS_", "BEDROCK_"),
+    "friendliai": ("FRIENDLI",),
+    "gemini": ("GEMINI_", "GOOGLE_API_"),
+    "huggingface": ("HUGGINGFACE_", "HF_API_", "HF_TOKEN"),
+    "meta": ("LLAMA_", "META_"),
+    OPENROUTER: ("OPENROUTER_", "OR_API_"),
+    "sagemaker": ("AWS_",),
+    "text-completion-openai": ("OPENAI_",),
+    "watsonx": ("WATSONX_", "WX_", "WML_"),
+}
+_ADDRESS_SUFFIXES = ("_API_BASE", "_BASE_URL", "_ENDPOINT", "_ENDPOINT_URL", "X_URL", "WML_URL")
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,10 @@ class Model:
     def listing(self) -> Mapping[str, Any]:
         return litellm.model_cost[self.listed_as] if self.listed_as else {}
 
+    def owns_variable(self, name: str) -> bool:
+        word = self.provider.partition("_")[0]
+        return name.startswith(_VARIABLE_STEMS.get(word, word.upper()))
+
 
 @cache
 def look_up(model: str) -> Model:
@@ -60,12 +81,32 @@ def look_up(model: str) -> Model:
     return Model(provider, name, _listed_as(provider, name), _output_modes(provider, name))
 
 
+def address_variables(llm: LlmConfig) -> list[str]:
+    """The provider's own variables for its address that are set, such as OPENAI_BASE_URL."""
+    model = look_up(llm.model)
+    named = (
+        name for name in list(os.environ) if name.endswith(_ADDRESS_SUFFIXES) and model.owns_variable(name)
+    )
+    return [name for name in named if os.environ[name]]
+
+
+def addresses(llm: LlmConfig) -> list[str]:
+    """Where its calls may go. Empty for the provider's usual address."""
+    return [given] if (given := api_base(llm)) else [os.environ[name] for name in address_variables(llm)]
+
+
 def is_elsewhere(llm: LlmConfig) -> bool:
     """Whether calls go to a server other than the provider's, where a listed name may be any model."""
-    provider = look_up(llm.model).provider
-    variables = (f"{provider.upper()}_{suffix}" for suffix in ("BASE_URL", "API_BASE"))
-    address = llm.api_base or next(filter(None, map(os.getenv, variables)), None)
-    return address is not None and urlsplit(address).hostname != _OWN_HOSTS.get(provider)
+    own = _OWN_HOSTS.get(look_up(llm.model).provider)
+    return any(urlsplit(each).hostname != own for each in addresses(llm))
+
+
+def listing_of(llm: LlmConfig) -> Mapping[str, Any]:
+    """Its prices and limits, by OpenRouter's list or by LiteLLM's. Empty if unknown."""
+    model = look_up(llm.model)
+    if model.provider == OPENROUTER and llm.price is None:
+        return openrouter.listing(next(iter(addresses(llm)), openrouter.API_BASE), model.name)
+    return {} if is_elsewhere(llm) else model.listing
 
 
 def _listed_as(provider: str, name: str) -> str | None:

@@ -6,20 +6,15 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from slow_thinker.llm.catalog import OLLAMA, is_elsewhere, look_up
+from slow_thinker.llm.catalog import OLLAMA, listing_of, look_up
 from slow_thinker.llm.library import litellm
-from slow_thinker.llm.pricing import worst_case
 from slow_thinker.models.base import storable
 from slow_thinker.models.call import Message, OutputMode
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.exchange import Question, Request
 from slow_thinker.models.llm_config import LlmConfig
 
-BUDGETED_MAX_TOKENS = 16_384
 EMBEDDED_MAX_TOKENS = 2048
-_ADDED_TOKENS = 1000  # What a provider adds to a prompt: a chat template, instructions for tools.
-_ADDED_TOKENS_PER_MESSAGE = 16
-_REASONING_PAST_MAX_TOKENS = ("xai", "dashscope")
 _LEAST_CACHED_TOKENS = 1024
 _CHARS_PER_TOKEN = 4
 _ASK_FOR_JSON = "Reply with one JSON object, and nothing else, that fits this JSON Schema:"
@@ -27,31 +22,48 @@ _NOT_STRICT = {"prefixItems", "oneOf", "allOf", "not", "if", "uniqueItems", "con
 
 
 def fit(
-    llm: LlmConfig, question: Question, mode: OutputMode, refused: Collection[str], *, budgeted: bool
+    llm: LlmConfig, question: Question, mode: OutputMode, refused: Collection[str], output_limit: int | None
 ) -> Request:
+    """`refused` names the settings that the server has turned down, and `output_limit` its longest reply."""
     messages = [Message(role=each.role, content=storable(each.content)) for each in question.messages]
     schema = json.dumps(question.json_schema)
     if mode != "schema":
         last = messages.pop()
         messages.append(Message(role=last.role, content=f"{last.content}\n\n{_ASK_FOR_JSON}\n{schema}"))
-    settings = {name: value for name, value in _settings(llm, budgeted).items() if name not in refused}
-    # No tokenizer makes more than one token of a byte.
-    input_tokens = _ADDED_TOKENS + (len(schema) if mode == "schema" else 0)
-    input_tokens += sum(len(each.content.encode()) + _ADDED_TOKENS_PER_MESSAGE for each in messages)
-    return Request(
+    request = Request(
         llm=llm,
         question=question,
         provider="local" if llm.is_embedded else look_up(llm.model).provider,
         output_mode=mode,
         messages=messages,
-        settings=settings,
-        worst_case_usd=worst_case(llm, input_tokens, _most_output_tokens(llm, settings)),
+        settings={name: value for name, value in _settings(llm).items() if name not in refused},
+        cap_name="max_completion_tokens" if "max_tokens" in refused else "max_tokens",
+        output_limit=output_limit,
     )
+    cap = llm.max_tokens or (EMBEDDED_MAX_TOKENS if llm.is_embedded else None)
+    if request.provider == "anthropic":  # It requires a cap, so LiteLLM would send a large one of its own.
+        cap = cap or output_limit
+    return with_output_cap(request, min(cap, output_limit or cap)) if cap else request
+
+
+def with_output_cap(request: Request, tokens: int) -> Request:
+    return request.model_copy(update={"settings": request.settings | {request.cap_name: tokens}})
+
+
+def output_cap(request: Request) -> int | None:
+    cap = request.settings.get(request.cap_name)
+    return cap if isinstance(cap, int) else None
+
+
+def thinking_tokens(llm: LlmConfig) -> int:
+    """What its reasoning_effort sets aside for thinking, where the provider takes that as a number."""
+    thinking = _translated(llm, _settings(llm)).get("thinking") if llm.reasoning_effort else None
+    return int(thinking.get("budget_tokens", 0)) if isinstance(thinking, dict) else 0
 
 
 def check_settings(llm: LlmConfig, *, budgeted: bool) -> None:
     model = look_up(llm.model)
-    listing = {} if is_elsewhere(llm) else model.listing
+    listing = listing_of(llm)
     if listing.get("mode", "chat") not in ("chat", "responses", "completion"):
         raise InputError(f"{llm.model} is a model for {listing['mode']}, not for chat. Choose another.")
     if llm.context_tokens and not (llm.is_embedded or model.provider == OLLAMA):
@@ -61,14 +73,15 @@ def check_settings(llm: LlmConfig, *, budgeted: bool) -> None:
         )
     if model.provider == "anthropic" and (llm.temperature or 0) > 1:
         raise InputError(f"{llm.model} takes a temperature of at most 1. Lower it.")
-    settings = _settings(llm, budgeted)
+    if llm.extra_body and model.provider.startswith(("bedrock", "sagemaker")):
+        raise InputError(f"{llm.model} signs its requests, so extra_body can't be added to them. Remove it.")
     try:
-        translated = _translated(llm, settings)
+        translated = _translated(
+            llm, _settings(llm) | llm.model_dump(include={"max_tokens"}, exclude_none=True)
+        )
     except Exception as error:
         raise InputError(f"{llm.model} can't take its settings: {error}") from None
-    if budgeted and str(settings["max_tokens"]) not in str(
-        _translated(llm, {"max_tokens": settings["max_tokens"]})
-    ):
+    if budgeted and "12345" not in str(_translated(llm, {"max_tokens": 12345})):
         raise InputError(
             f"A budget can't be kept, as {llm.model} takes no limit on a reply's length. "
             "Use another model, or remove budget_usd."
@@ -90,8 +103,10 @@ def arguments(request: Request) -> dict[str, Any]:
     if question.cache_first_message and model.provider == "anthropic" and len(first) >= least_cached:
         messages[0]["content"] = [{"type": "text", "text": first, "cache_control": {"type": "ephemeral"}}]
     given = {"model": model.route, "messages": messages, **_parameters(request.llm, request.settings)}
-    if model.provider == OLLAMA:
-        given["extra_body"] = {"truncate": False}  # Asks for an error, not a silently shortened prompt.
+    if (
+        model.provider == OLLAMA
+    ):  # Or it silently drops the start of a long prompt, before or during the reply.
+        given["extra_body"] = {"truncate": False, "shift": False}
     if request.output_mode == "json":
         given["response_format"] = {"type": "json_object"}
     if request.output_mode == "schema" and request.llm.is_embedded:
@@ -109,18 +124,10 @@ def _one_line_grammar(schema: dict[str, Any]) -> str:
     return "%llguidance {}\nstart: %json " + json.dumps(schema | {"x-guidance": layout})
 
 
-def _settings(llm: LlmConfig, budgeted: bool) -> dict[str, JsonValue]:
+def _settings(llm: LlmConfig) -> dict[str, JsonValue]:
+    """All but the cap on the reply."""
     model = look_up(llm.model)
-    settings = llm.model_dump(
-        include={"temperature", "top_p", "reasoning_effort", "max_tokens"}, exclude_none=True
-    )
-    if llm.is_embedded:
-        settings.setdefault("max_tokens", EMBEDDED_MAX_TOKENS)
-    elif budgeted:
-        longest = model.listing.get("max_output_tokens") or BUDGETED_MAX_TOKENS
-        settings.setdefault("max_tokens", min(longest, BUDGETED_MAX_TOKENS))
-        if model.provider == "openai" and not is_elsewhere(llm):
-            settings["service_tier"] = "default"  # An account's own default may be a dearer one.
+    settings = llm.model_dump(include={"temperature", "top_p", "reasoning_effort"}, exclude_none=True)
     if model.provider == OLLAMA and llm.context_tokens:
         settings["num_ctx"] = llm.context_tokens
     return settings
@@ -142,20 +149,6 @@ def _translated(llm: LlmConfig, settings: dict[str, JsonValue]) -> dict[str, Any
     return dict(
         litellm.get_optional_params(model=model.name, custom_llm_provider=model.provider, **parameters)
     )
-
-
-def _most_output_tokens(llm: LlmConfig, settings: dict[str, JsonValue]) -> int | None:
-    asked = settings.get("max_tokens")
-    if not isinstance(asked, int):
-        return None
-    model = look_up(llm.model)
-    if model.provider in _REASONING_PAST_MAX_TOKENS and model.listing.get("supports_reasoning"):
-        return asked + int(model.listing.get("max_output_tokens") or BUDGETED_MAX_TOKENS)
-    if "reasoning_effort" not in settings:
-        return asked
-    # LiteLLM may raise the limit to make room for thinking.
-    translated = _translated(llm, settings)
-    return max(asked, *(int(translated.get(name) or 0) for name in ("max_tokens", "maxTokens")))
 
 
 def _can_be_strict(schema: dict[str, Any]) -> bool:

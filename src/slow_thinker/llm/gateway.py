@@ -1,10 +1,12 @@
 """The one way to call a model. It never retries, and doesn't read the answers."""
 
 import asyncio
+import json
+import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import Context
 from typing import Any, Self
@@ -12,21 +14,25 @@ from typing import Any, Self
 import anyio
 from anyio.from_thread import start_blocking_portal
 
-from slow_thinker.llm.catalog import look_up
+from slow_thinker.llm.catalog import OPENROUTER, look_up
 from slow_thinker.llm.embedded import runtime
+from slow_thinker.llm.extra_body import ExtendedWire
 from slow_thinker.llm.faults import Fault, Overdue, diagnose
 from slow_thinker.llm.fitting import EMBEDDED_MAX_TOKENS, arguments, check_settings, fit
-from slow_thinker.llm.keys import Secrets, check_key, key_for
+from slow_thinker.llm.keys import check_keys, key_for, keys_in_use, route_from_env_file
 from slow_thinker.llm.library import Transport, complete
-from slow_thinker.llm.limits import Lane, limit_key
+from slow_thinker.llm.limits import Lane, limit_key, queue_of
 from slow_thinker.llm.pricing import cost_of, price_of
 from slow_thinker.llm.replies import BLANK_USAGE, read_response, read_usage, settings_sent
+from slow_thinker.llm.variables import api_base, filled
 from slow_thinker.llm.wire import Wire, current_wire
 from slow_thinker.models.base import storable
 from slow_thinker.models.call import OutputMode
 from slow_thinker.models.errors import InputError, Interrupted
 from slow_thinker.models.exchange import Question, Reply, Request
-from slow_thinker.models.llm_config import EMBEDDED_PREFIX, LlmConfig
+from slow_thinker.models.llm_config import LlmConfig
+from slow_thinker.models.request_extras import variables_in
+from slow_thinker.secrecy import keys_in_environment, looks_real, redact
 
 _QUOTED_CHARS = 1500
 _PAUSE_AFTER_A_BARE_429_S = 2
@@ -38,13 +44,14 @@ class Gateway:
     def __init__(self, on_pause: Callable[[str, float], None] | None = None) -> None:
         """`on_pause` hears of a model's limit key and a wait in seconds when its provider asks us to slow down."""
         self._on_pause = on_pause
-        self.keys: dict[str, str] = {}  # By the name of their Prefect Secret block.
+        self.blocks: dict[str, str] = {}  # Keys, by the name of their Prefect Secret block.
+        self.keys_in_use: dict[str, str] = {}  # By where they come from. Replaced, never changed in place.
         self.cancelled = threading.Event()
         self._lock = threading.Lock()
         self._lanes: dict[str, Lane] = {}
         self._refused_modes: dict[str, set[OutputMode]] = defaultdict(set)
         self._refused_settings: dict[tuple[object, ...], set[str]] = defaultdict(set)
-        self._named_keys: set[str] = set()
+        self._output_limits: dict[str, int] = {}
         self._scopes: set[anyio.CancelScope] = set()
         self._transports: set[Transport] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -65,41 +72,48 @@ class Gateway:
         if llm.is_embedded:
             runtime.check_name(llm.model)
             return
-        check_key(llm, self.keys)
-        self._address(llm)  # From now on its key is redacted, whichever model echoes it.
+        check_keys(llm, self.blocks)
+        with self._lock:  # From now on they are redacted, whichever model echoes them.
+            self.keys_in_use = self.keys_in_use | keys_in_use(llm, self.blocks)
         check_settings(llm, budgeted=budgeted)
         if budgeted and price_of(llm) is None:
+            is_routed = look_up(llm.model).provider == OPENROUTER
+            why = (
+                ": OpenRouter's list of models can't be reached, or has no fixed price under that name"
+                * is_routed
+            )
             raise InputError(
-                f"A budget can't be kept, as the price of {llm.model} is unknown. Give that model a `price`, "
+                f"A budget can't be kept, as the price of {llm.model} is unknown{why}. Give that model a `price`, "
                 'such as {"input_per_mtok": 1.0, "output_per_mtok": 5.0}, or remove budget_usd.'
             )
 
-    def warm_up(self, llm: LlmConfig) -> None:
-        """Downloads and loads an embedded model, so that no call's deadline is spent on that."""
-        self._address(llm)
+    def warm_up(self, llms: Iterable[LlmConfig]) -> None:
+        """Downloads and loads the embedded ones, so that no call's deadline is spent on that."""
+        for llm in llms:
+            if llm.is_embedded:
+                runtime.endpoint(llm)
 
     def turn(self, llm: LlmConfig) -> AbstractContextManager[None]:
         """Waits until the model's limits allow a call. Raises Interrupted once cancelled."""
         return self._lane(llm).turn()
 
-    def prepare(self, llm: LlmConfig, question: Question, *, budgeted: bool) -> Request:
+    def prepare(self, llm: LlmConfig, question: Question, *, budgeted: bool = False) -> Request:
         modes = look_up(llm.model).output_modes
         with self._lock:
             mode = next(each for each in modes if each not in self._refused_modes[limit_key(llm)])
             refused = set(self._refused_settings[_sampling_key(llm)])
-        return fit(llm, question, mode, refused, budgeted=budgeted)
+        return fit(llm, question, mode, refused, self._output_limits.get(limit_key(llm)))
 
     def send(self, request: Request) -> Reply:
         """One HTTP request. Whatever goes wrong is told in the reply."""
         llm = request.llm
         if self.cancelled.is_set():
-            return _interrupted(_cost_if_free(llm))
-        wire = Wire(self._transports, blank_usage=BLANK_USAGE.get(request.provider, {}))
+            return _interrupted(0)
+        wire = ExtendedWire(self._transports, blank_usage=BLANK_USAGE.get(request.provider, {}))
         started, response = time.monotonic(), None
         try:
             address = self._address(llm)
-            if address["api_base"]:
-                wire.withheld = {key for key in self._secrets().keys if key not in (address["api_key"] or "")}
+            wire.extra_body, wire.withheld = filled(llm.extra_body or {}, llm), self._withheld(llm)
             # The loop's timers would keep the caller's context alive, and with it a whole run.
             response = Context().run(
                 self._portal.call, self._complete, arguments(request) | address, wire, _deadline_s(request)
@@ -150,30 +164,25 @@ class Gateway:
             await transport.aclose()
 
     def _lane(self, llm: LlmConfig) -> Lane:
-        # Embedded models share the processor, so they share a queue.
-        key, most = (EMBEDDED_PREFIX, 1) if llm.is_embedded else (limit_key(llm), llm.max_concurrency)
+        key, most = queue_of(llm)
         with self._lock:
             lane = self._lanes.get(key) or self._lanes.setdefault(key, Lane(self.cancelled))
         lane.restrict(most, llm.requests_per_minute)
         return lane
 
-    def _address(self, llm: LlmConfig) -> dict[str, str | None]:
-        api_base: str | None
-        api_key: str | None
+    def _address(self, llm: LlmConfig) -> dict[str, Any]:
         if llm.is_embedded:
             endpoint = runtime.endpoint(llm)
-            api_base, api_key = endpoint.api_base, endpoint.api_key
-        else:
-            api_base, api_key = llm.api_base, key_for(llm, self.keys)
-        if api_key:
-            with self._lock:
-                self._named_keys.add(api_key)
-        return {"api_base": api_base, "api_key": api_key}
+            return {"api_base": endpoint.api_base, "api_key": endpoint.api_key}
+        headers = {"extra_headers": filled(llm.extra_headers, llm)} if llm.extra_headers else {}
+        return {"api_base": api_base(llm), "api_key": key_for(llm, self.blocks), **headers}
 
-    def _secrets(self) -> Secrets:
-        with self._lock:
-            keys = [*self._named_keys, *self.keys.values()]
-        return Secrets(keys)
+    def _withheld(self, llm: LlmConfig) -> set[str]:
+        """LiteLLM falls back on other variables, and a server that isn't the provider's must get none of those."""
+        if llm.is_embedded or not (llm.api_base or route_from_env_file(llm)):
+            return set()
+        own = " ".join(keys_in_use(llm, self.blocks).values())
+        return {key for key in keys_in_environment().values() if looks_real(key) and key not in own}
 
     def _learn(self, request: Request, fault: Fault, sent_at: float) -> None:
         """Remembers what was refused, not how often, so concurrent refusals step down only once."""
@@ -183,6 +192,10 @@ class Gateway:
                 self._refused_modes[limit_key(llm)].add(request.output_mode)
             if fault.setting:
                 self._refused_settings[_sampling_key(llm)].add(fault.setting)
+            if limit := fault.output_limit:
+                self._output_limits[limit_key(llm)] = min(
+                    limit, self._output_limits.get(limit_key(llm), limit)
+                )
         if fault.pause_s:
             self._lane(llm).pause(fault.pause_s)
         if fault.rate_limited:
@@ -191,20 +204,26 @@ class Gateway:
             self._on_pause(limit_key(llm), fault.pause_s or _PAUSE_AFTER_A_BARE_429_S)
 
     def _failed(self, request: Request, fault: Fault, counted: dict[str, Any]) -> Reply:
-        if fault.free:
-            counted = {"cost_usd": _cost_if_free(request.llm)}
+        # A plan must not lose a word that happens to be a variable's value, but an error can.
+        named = (os.getenv(name, "").strip() for name in variables_in(request.llm.model_dump()))
+        secrets = {*self.keys_in_use.values(), *keys_in_environment().values(), *named}
         # Redacted before it is shortened, or half a key could stay.
-        cause = " ".join(self._secrets().redact_error(fault.cause).split())[:_QUOTED_CHARS].rstrip(".")
-        error = f"{cause}. {fault.advice}"
-        return Reply(outcome="failed", failure=fault.failure, error=error, duration_s=0, **counted)
+        cause = redact(fault.cause, (each for each in secrets if len(each) > 3))
+        return Reply(
+            outcome=fault.outcome,
+            failure=fault.failure if fault.outcome == "failed" else None,
+            error=f"{' '.join(cause.split())[:_QUOTED_CHARS].rstrip('.')}. {fault.advice}",
+            reply=fault.reply,
+            duration_s=0,
+            **({"cost_usd": 0} if fault.free else counted),
+        )
 
     def _for_the_record(self, reply: Reply, wire: Wire, duration_s: float) -> Reply:
-        secrets = self._secrets()
+        keys = list(filter(looks_real, self.keys_in_use.values()))
         texts = reply.model_dump(include={"error", "reply", "thinking", "finish_reason"}, exclude_none=True)
-        cleaned = {name: storable(secrets.redact(text)) for name, text in texts.items()}
-        return reply.model_copy(
-            update={**cleaned, "duration_s": duration_s, "settings_sent": settings_sent(wire)}
-        )
+        cleaned = {name: storable(redact(text, keys)) for name, text in texts.items()}
+        sent = json.loads(redact(json.dumps(settings_sent(wire)), keys))
+        return reply.model_copy(update={**cleaned, "duration_s": duration_s, "settings_sent": sent})
 
 
 def _sampling_key(llm: LlmConfig) -> tuple[object, ...]:
@@ -214,10 +233,6 @@ def _sampling_key(llm: LlmConfig) -> tuple[object, ...]:
 
 def _interrupted(cost_usd: float | None) -> Reply:
     return Reply(outcome="interrupted", error=str(Interrupted()), duration_s=0, cost_usd=cost_usd)
-
-
-def _cost_if_free(llm: LlmConfig) -> float | None:
-    return None if price_of(llm) is None else 0
 
 
 def _deadline_s(request: Request) -> float:

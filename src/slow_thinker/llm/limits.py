@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from slow_thinker.llm.catalog import OLLAMA, addresses, look_up
 from slow_thinker.models.errors import Interrupted
-from slow_thinker.models.llm_config import LlmConfig
+from slow_thinker.models.llm_config import EMBEDDED_PREFIX, LlmConfig
 
 _FIRST_PAUSE_S = 1
 _LONGEST_GUESSED_PAUSE_S = 30
@@ -17,6 +18,17 @@ _NARROWEST_WINDOW = 4
 def limit_key(llm: LlmConfig) -> str:
     """Slots with the same key share their limits."""
     return f"{llm.model}@{llm.api_base.rstrip('/')}" if llm.api_base else llm.model
+
+
+def queue_of(llm: LlmConfig) -> tuple[str, int | None]:
+    """The key of the queue that a model's calls wait in, and how many of them may be in flight."""
+    if llm.is_embedded:  # They share the processor.
+        return EMBEDDED_PREFIX, 1
+    is_hosted = llm.model.endswith("cloud") or any("ollama.com" in each for each in addresses(llm))
+    if look_up(llm.model).provider == OLLAMA and not is_hosted:
+        # It answers one call at a time by default, and a call in its queue would use up its deadline there.
+        return f"{OLLAMA}@{llm.api_base}", llm.max_concurrency or 1
+    return limit_key(llm), llm.max_concurrency
 
 
 class Lane:

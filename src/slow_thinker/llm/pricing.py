@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from slow_thinker.llm.catalog import is_elsewhere, look_up
+from slow_thinker.llm.catalog import OPENROUTER, listing_of, look_up
 from slow_thinker.llm.library import litellm
 from slow_thinker.models.llm_config import LlmConfig, Price
 
 MILLION = 1_000_000
 _CACHE_WRITE_FACTOR = 1.25
 _FREE = Price(input_per_mtok=0, output_per_mtok=0)
-_TIER = r"(_above_\d+k_tokens)?"
+_TIER = r"(_above_(?P<thousands>\d+)k_tokens)?"
 _INPUT_RATE = re.compile(rf"(input_cost_per_token|cache_(read|creation)_input_token_cost){_TIER}")
 _OUTPUT_RATE = re.compile(rf"output_cost_per_(reasoning_)?token{_TIER}")
 
@@ -22,17 +22,14 @@ def price_of(llm: LlmConfig) -> Price | None:
         return _FREE
     if llm.price:
         return llm.price
-    listing = look_up(llm.model).listing
+    listing = listing_of(llm)
     rates = {**next(iter(listing.get("tiered_pricing") or []), {}), **listing}
-    # The list has zero where it doesn't know, and a search model's fees don't follow from its tokens.
-    if not (rates.get("input_cost_per_token") and rates.get("output_cost_per_token")):
+    basic = [rates.get("input_cost_per_token"), rates.get("output_cost_per_token")]
+    # LiteLLM's list has zero where it doesn't know. OpenRouter's zero means free.
+    if None in basic or not (all(basic) or look_up(llm.model).provider == OPENROUTER):
         return None
-    if (
-        is_elsewhere(llm)
-        or rates["litellm_provider"].startswith("perplexity")
-        or "input_cost_per_request" in rates
-    ):
-        return None
+    if rates["litellm_provider"].startswith("perplexity") or "input_cost_per_request" in rates:
+        return None  # A search model's fees don't follow from its tokens.
 
     def per_million(name: str) -> float | None:
         return round(rates[name] * MILLION, 9) if rates.get(name) else None
@@ -54,8 +51,8 @@ def cost_of(llm: LlmConfig, usage: Any | None, service_tier: str | None = None) 
         return 0
     if usage is None:
         return None
-    if llm.price is None:  # LiteLLM knows the list's tiers, by length and by time of day.
-        model = look_up(llm.model)
+    model = look_up(llm.model)
+    if llm.price is None and model.provider != OPENROUTER:  # LiteLLM knows its list's tiers.
         parts = litellm.cost_per_token(
             model=model.listed_as or model.name,
             custom_llm_provider=model.provider,
@@ -76,19 +73,17 @@ def cached_tokens(usage: Any) -> int | None:
     return count and min(max(count, 0), usage.prompt_tokens)
 
 
-def worst_case(llm: LlmConfig, input_tokens: int, output_tokens: int | None) -> float | None:
-    """Every token at the dearest rate that can apply to it."""
+def worst_case(llm: LlmConfig, input_tokens: int) -> tuple[float, float] | None:
+    """The most that a prompt can cost, and the most that each token of its reply can."""
     price = price_of(llm)
     if price is None:
         return None
     *input_rates, output_rate = _rates(price)
-    if output_tokens is None and output_rate:
-        return None
     if llm.price is None and not llm.is_embedded:
-        listing = look_up(llm.model).listing
-        input_rates += _listed_rates(listing, _INPUT_RATE)
-        output_rate = max(_listed_rates(listing, _OUTPUT_RATE))
-    return (input_tokens * max(input_rates) + (output_tokens or 0) * output_rate) / MILLION
+        listing = listing_of(llm)
+        input_rates += _listed_rates(listing, _INPUT_RATE, input_tokens)
+        output_rate = max([output_rate, *_listed_rates(listing, _OUTPUT_RATE, input_tokens)])
+    return input_tokens * max(input_rates) / MILLION, output_rate / MILLION
 
 
 def _rates(price: Price) -> tuple[float, float, float, float]:
@@ -102,11 +97,11 @@ def _rates(price: Price) -> tuple[float, float, float, float]:
     )
 
 
-def _listed_rates(listing: Mapping[str, Any], names: re.Pattern[str]) -> Iterator[float]:
-    """The matching rates per million tokens, those of nested tiers and schedules included."""
+def _listed_rates(listing: Mapping[str, Any], names: re.Pattern[str], input_tokens: int) -> Iterator[float]:
+    """The rates per million tokens that such a prompt can meet, those of nested tiers and schedules included."""
     for name, value in listing.items():
-        if names.fullmatch(name) and value:
+        if value and (match := names.fullmatch(name)) and 1000 * int(match["thousands"] or 0) < input_tokens:
             yield value * MILLION
         for nested in value if isinstance(value, list) else [value]:
             if isinstance(nested, dict):
-                yield from _listed_rates(nested, names)
+                yield from _listed_rates(nested, names, input_tokens)

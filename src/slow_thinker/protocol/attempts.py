@@ -1,12 +1,15 @@
 """What follows an attempt that gave no valid answer. Only stored calls decide, so a resume decides alike."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from slow_thinker.models.call import Call, Message
 
 TRANSIENT_ATTEMPTS = 3
 RETRY_DELAYS_S = [1.0, 2.0]
-_MOST_ADJUSTMENTS = 4  # Schema, JSON mode, temperature, top_p.
+OVERLOAD_WAITS_S = [1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 30.0, 30.0]
+_LONGEST_COUNTED_WAIT_S = 40  # A longer one was a queue or a resume, and leaves the call some attempts.
+_MOST_ADJUSTMENTS = 12  # Two output formats, four settings, and a cap that is halved several times.
 
 
 def may_ask(history: Sequence[Call], repair_attempts: int) -> bool:
@@ -18,9 +21,20 @@ def may_ask(history: Sequence[Call], repair_attempts: int) -> bool:
         return sum(call.outcome == "invalid" for call in ended) <= repair_attempts
     if last.failure == "transient":
         return sum(call.failure == "transient" for call in ended) < TRANSIENT_ATTEMPTS
+    if last.failure == "overload":
+        return overload_wait_s(ended) is not None
     if last.failure in ("format", "sampling"):
         return sum(call.failure in ("format", "sampling") for call in ended) <= _MOST_ADJUSTMENTS
-    return False
+    return last.failure == "budget"
+
+
+def overload_wait_s(history: Sequence[Call]) -> float | None:
+    """How long to wait after the last refusal. None once the overload has been waited on for long enough."""
+    refusals = [call.started_at for call in history if call.failure == "overload"]
+    waited_s = sum(min((b - a).total_seconds(), _LONGEST_COUNTED_WAIT_S) for a, b in pairwise(refusals))
+    if len(refusals) > len(OVERLOAD_WAITS_S) or (len(refusals) > 2 and waited_s >= sum(OVERLOAD_WAITS_S)):
+        return None
+    return OVERLOAD_WAITS_S[len(refusals) - 1]
 
 
 def repair_dialogue(history: Sequence[Call]) -> list[Message]:

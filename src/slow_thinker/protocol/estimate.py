@@ -8,6 +8,7 @@ from slow_thinker.models.llm_config import LlmConfig, Price
 
 CHARS_PER_TOKEN = 4
 _INSTRUCTION_TOKENS = 400
+_SMALL_PLAN_TOKENS = 50
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Estimate:
     low_usd: float = 0
     high_usd: float = 0
     unpriced: frozenset[str] = frozenset()
+    models: tuple[str, ...] = ()  # The panel, then any judges and analysts.
 
     def __add__(self, other: "Estimate") -> "Estimate":
         return Estimate(
@@ -42,6 +44,7 @@ class Estimate:
             self.low_usd + other.low_usd,
             self.high_usd + other.high_usd,
             self.unpriced | other.unpriced,
+            tuple(dict.fromkeys(self.models + other.models)),
         )
 
 
@@ -61,7 +64,18 @@ def estimate(config: Config, task_chars: int, price_of: Callable[[LlmConfig], Pr
         )
 
     unpriced = frozenset(llm.model for llm, price in prices.items() if price is None)
-    return Estimate(len(fewest), len(most), dollars(fewest), dollars(most), unpriced)
+    models = tuple(dict.fromkeys(llm.model for llm in config.all_models))
+    return Estimate(len(fewest), len(most), dollars(fewest), dollars(most), unpriced, models)
+
+
+def least_plan_tokens(config: Config) -> int:
+    """What the plans in a run's longest prompt take at the least."""
+    plans = config.num_proposers if config.num_voters else min(config.refinement_rounds, 1)
+    sizes = (
+        _SMALL_PLAN_TOKENS if config.llm_for(slot + 1).is_small else SHORT.plan_tokens
+        for slot in range(plans)
+    )
+    return sum(sizes)
 
 
 def _calls(config: Config, assumed: _Assumption, *, thrifty: bool) -> list[tuple[LlmConfig, int, int]]:

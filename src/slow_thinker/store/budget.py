@@ -10,6 +10,9 @@ from slow_thinker.models.tables import CallRow
 from slow_thinker.store.database import lock
 from slow_thinker.store.leases import live_ids
 
+_RUN_SHARE = 1 / 3
+_STUDY_SHARE = 1 / 32
+
 
 class StudyBudgetReached(BudgetReached):
     """No further run of the study can be afforded either."""
@@ -31,24 +34,50 @@ def is_in_flight(db: Connection) -> ColumnElement[bool]:
     return alive & (col(CallRow.outcome) == "running")
 
 
-def has_room(db: Connection, budget: Budget, run_id: str, study_id: str | None, worst_case: float) -> bool:
-    """Whether a call fits now. Raises if it can't fit however cheap the calls in flight turn out."""
-    if not budget.is_set or worst_case == 0:
-        return True
-    lock(db, f"budget of {study_id or run_id}")
+def share_of(free: float, ample: float, share: float = _RUN_SHARE) -> float:
+    """A call takes only a share of what is free, so that the calls beside it find room too."""
+    return min(free, max(ample, free * share))
+
+
+def grant(
+    db: Connection, budget: Budget, run_id: str, study_id: str | None, least: float, ample: float, most: float
+) -> float | None:
+    """How much a call may reserve now, from `least` to `most`. None if it should wait for `ample` to come free.
+
+    Raises if `least` can't fit however cheap the calls in flight turn out.
+    """
     caps = [
-        ("study", StudyBudgetReached, budget.study_usd, col(CallRow.study_id) == study_id),
-        ("run", BudgetReached, budget.run_usd, col(CallRow.run_id) == run_id),
+        ("study", StudyBudgetReached, budget.study_usd, col(CallRow.study_id) == study_id, _STUDY_SHARE),
+        ("run", BudgetReached, budget.run_usd, col(CallRow.run_id) == run_id, _RUN_SHARE),
     ]
     held = func.coalesce(func.sum(col(CallRow.held_usd)), 0.0)
-    for scope, reached, cap, within in caps:
-        if cap is None or (total := db.scalars(select(held).where(within)).one()) + worst_case <= cap:
+    granted = most
+    for scope, reached, cap, within, share in caps:
+        if cap is None or most == 0:
             continue
-        in_flight = db.scalars(select(held).where(within, is_in_flight(db))).one()
-        if in_flight and total - in_flight + worst_case <= cap:
-            return False
-        raise reached(
-            f"Stopped by the {scope}'s budget of ${cap:g}: ${total - in_flight:.4f} is spent or unaccounted for,"
-            f" and the next call could cost ${worst_case:.4f}. Raise budget_usd and resume."
-        )
-    return True
+        total = db.scalars(select(held).where(within)).one()
+        if (free := cap - total) < ample:
+            in_flight = db.scalars(select(held).where(within, is_in_flight(db))).one()
+            if free + in_flight < least:
+                raise reached(
+                    f"Stopped by the {scope}'s budget of ${cap:g}: ${total - in_flight:.4f} is spent or unaccounted"
+                    f" for, and the next call could cost ${least:.4f}. Raise budget_usd and resume."
+                )
+            if in_flight:
+                return None
+        granted = min(granted, share_of(free, ample, share))
+    return granted
+
+
+def has_room(db: Connection, budget: Budget, run_id: str, study_id: str | None, reserved: float) -> bool:
+    """Whether a grant still fits. It does for the rest of this write."""
+    if budget.is_set and reserved:
+        lock(db, f"budget of {study_id or run_id}")
+    return grant(db, budget, run_id, study_id, reserved, reserved, reserved) is not None
+
+
+def over_budget(budget_usd: float, model: str, least_usd: float) -> BudgetReached:
+    return BudgetReached(
+        f"A budget of ${budget_usd:g} would stop this before {model} is called, as one call could cost"
+        f" ${least_usd:.4f}. Raise budget_usd."
+    )

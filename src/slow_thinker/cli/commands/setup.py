@@ -28,11 +28,18 @@ def init(
     import shlex
 
     from slow_thinker.cli.console import say
-    from slow_thinker.cli.starter_files import HOSTED_MODELS, models_with_keys, starter_files
+    from slow_thinker.cli.starter_files import (
+        KEY_VARIABLES,
+        models_with_keys,
+        placeholder_keys,
+        starter_files,
+    )
 
     found = models_with_keys()
+    for name in placeholder_keys():
+        say(f"{name} holds a placeholder and not a key, so its provider is left out.", "yellow")
     if hosted and not found:
-        raise InputError(f"--hosted needs a key. Set one of {', '.join(HOSTED_MODELS)}, or put it in .env.")
+        raise InputError(f"--hosted needs a key. Set one of {', '.join(KEY_VARIABLES)}, or put it in .env.")
     if hosted is None and found and not (folder / "base.yaml").exists():
         offer = f"Found keys for {', '.join(found)}."
         if sys.stdin.isatty():
