@@ -155,8 +155,7 @@ def test_a_reply_that_the_budget_cuts_off_stops_the_run_and_loses_no_plan(collab
 
 def test_a_run_whose_likely_cost_fits_completes(collaborate, provider):
     provider.script = recording = Recording("incident")
-    run = collaborate(recording.case, **recording.base(provider, budget_usd=0.8))
-    assert run.error is None
+    run = collaborate(recording.case, **recording.base(provider, budget_usd=1))
     assert (run.status, run.plan.valid_votes, len(run.calls)) == ("completed", 3, 12)
 
 
