@@ -9,11 +9,12 @@ import pytest
 
 from slow_thinker.llm.wire import MAX_REPLY_BYTES
 from slow_thinker.models.llm_config import LlmConfig
-from tests.support.standin import Answer
+from tests.support.standin import ALL_WIRES, Answer
 from tests.support.standin_calls import VOTE_SCHEMA, ask, open_line, question
 from tests.support.standin_wires import WIRES
 
 every_wire = pytest.mark.parametrize("wire", WIRES)
+every_dialect = pytest.mark.parametrize("wire", ALL_WIRES)
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def test_a_healthy_call(line, wire):
     assert sorted(reply.settings_sent.values(), key=str) == [0.5, 777, kind]
 
 
-@every_wire
+@every_dialect
 @pytest.mark.parametrize(
     ("status", "said", "failure", "cost", "advice"),
     [
@@ -47,9 +48,11 @@ def test_a_healthy_call(line, wire):
         (400, "The input token count (9) exceeds the maximum", "permanent", 0, "Shorten"),
         (429, "Request too large for m1 on tokens per min", "permanent", 0, "Shorten"),
         (422, "Unprocessable", "permanent", 0, "settings"),
-        (429, "Slow down", "transient", 0, "requests_per_minute"),
+        (429, "Slow down", "overload", 0, "requests_per_minute"),
         (500, "Oops", "transient", None, "resume"),
-        (529, "Overloaded", "transient", None, "resume"),
+        (502, "Bad gateway", "transient", None, "resume"),
+        (503, "Try later", "overload", 0, "resume"),
+        (529, "Overloaded", "overload", 0, "resume"),
         (200, "Upstream went away", "transient", None, "resume"),
     ],
 )
@@ -69,7 +72,7 @@ def test_an_empty_account_is_told_from_a_passing_limit(line):
 
     empty = Answer(status=429, body={"error": {"message": said, "code": "insufficient_quota"}})
     assert line.ask(empty).failure == "permanent"
-    assert line.ask(quota("GenerateRequestsPerMinutePerProject"), "gemini").failure == "transient"
+    assert line.ask(quota("GenerateRequestsPerMinutePerProject"), "gemini").failure == "overload"
     assert line.ask(quota("GenerateRequestsPerDayPerProject"), "gemini").failure == "permanent"
 
 
@@ -99,7 +102,7 @@ def test_no_choices_is_no_answer(line, wire):
     assert reply.cost_usd != 0
 
 
-@every_wire
+@every_dialect
 def test_an_answer_without_usage_is_kept_at_an_unknown_cost(line, wire):
     reply = line.ask(Answer(usage=False), wire)
     assert (reply.outcome, reply.input_tokens, reply.output_tokens, reply.cost_usd) == (
@@ -114,8 +117,8 @@ def test_an_answer_without_usage_is_kept_at_an_unknown_cost(line, wire):
 def test_the_deadline_ends_a_dripping_reply(line, wire):
     line.ask(None, wire)  # A first call loads code, which could use up the deadline before any request.
     reply = line.ask(Answer(drip=0.05), wire, timeout_s=0.8)
-    assert (reply.failure, reply.cost_usd) == ("transient", None)
-    assert "timeout_s" in reply.error
+    assert (reply.failure, reply.cost_usd) == ("permanent", None)
+    assert "--set timeout_s=2`" in reply.error
 
 
 @every_wire
@@ -128,7 +131,7 @@ def test_no_connection_costs_nothing(line, wire):
     assert "No connection" in reply.error
 
 
-@every_wire
+@every_dialect
 def test_a_cut_off_or_empty_reply_is_paid_for(line, wire):
     cut = line.ask(Answer(content='{"justi', finish_reason="length", usage=(1000, 200)), wire)
     assert (cut.outcome, cut.reply, cut.cost_usd) == ("truncated", '{"justi', 0.002)
@@ -183,7 +186,7 @@ def test_ollama_is_asked_for_its_context_and_not_to_cut(line):
     assert (line.last.body["truncate"], reply.settings_sent["num_ctx"]) == (False, 9000)
 
 
-@every_wire
+@every_dialect
 def test_a_refused_format_steps_down_and_ends(line, wire):
     refusal = Answer(status=400, error="This response_format type is unavailable now")
     modes = ["schema", "prompt"] if wire == "anthropic" else ["schema", "json", "prompt"]

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field, replace
 from aiohttp import web
 
 from tests.support.standin_answers import default_answer
-from tests.support.standin_wires import ALL_WIRES
+from tests.support.standin_dialects import DIALECTS
+from tests.support.standin_wires import WIRES
 
+ALL_WIRES = DIALECTS | WIRES
 PRICE = {"input_per_mtok": 1.0, "output_per_mtok": 5.0}
 
 
@@ -95,7 +97,7 @@ class StandIn:
         return runner
 
     async def _handle(self, request):
-        wire = next((name for name, each in ALL_WIRES.items() if request.path.endswith(each.path)), None)
+        wire = _wire_at(request.path)
         if wire is None:
             self.strays.append(request.path)
             return web.json_response({"error": "no such path"}, status=404)
@@ -133,6 +135,13 @@ class StandIn:
             self.input_tokens += usage["input"]
             self.output_tokens += usage["output"]
         return wire.reply(seen, replace(answer, content=text, usage=usage))
+
+
+def _wire_at(path):
+    for name, wire in ALL_WIRES.items():
+        if path.endswith(wire.path) and (name in WIRES or path.startswith(wire.base_path)):
+            return name
+    return None
 
 
 def _read(wire, request, body):

@@ -1,15 +1,14 @@
 """The providers' wire formats. `read` gives (model, message texts, output mode, schema name, schema)."""
 
 import json
-from dataclasses import replace
 from typing import ClassVar
 
 
-def _text(content):
+def text_of(content):
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
-def _without_none(**fields):
+def without_none(**fields):
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -20,12 +19,12 @@ class OpenAi:
         asked = body.get("response_format") or {}
         mode = {"json_schema": "schema", "json_object": "json"}.get(asked.get("type"), "prompt")
         named = asked.get("json_schema", {})
-        texts = [_text(message["content"]) for message in body["messages"]]
+        texts = [text_of(message["content"]) for message in body["messages"]]
         return body["model"], texts, mode, named.get("name"), named.get("schema")
 
     def reply(self, seen, answer):
         message = {"role": "assistant", "content": answer.content}
-        message |= _without_none(reasoning_content=answer.thinking)
+        message |= without_none(reasoning_content=answer.thinking)
         finish = answer.finish_reason
         if finish == "refusal":
             message, finish = {"role": "assistant", "content": None, "refusal": answer.content}, "stop"
@@ -37,7 +36,7 @@ class OpenAi:
             "completion_tokens_details": {"reasoning_tokens": answer.usage["reasoning"]},
         }
         choices = [] if answer.no_choices else [{"index": 0, "message": message, "finish_reason": finish}]
-        return _without_none(
+        return without_none(
             id="chatcmpl-1",
             object="chat.completion",
             created=1,
@@ -51,30 +50,6 @@ class OpenAi:
         return {"error": {"message": message, "type": kind, "param": None, "code": None}}
 
 
-class OpenRouter(OpenAi):
-    prefix, base_path, path = "openrouter", "/api/v1", "/api/v1/chat/completions"
-
-    def reply(self, seen, answer):
-        body = super().reply(seen, replace(answer, thinking=None))
-        for choice in body["choices"]:
-            choice["message"] |= _without_none(reasoning=answer.thinking)
-        if answer.usage and "cost" in answer.usage:
-            cost = answer.usage["cost"]
-            body["usage"] |= {
-                "cost": cost,
-                "is_byok": False,
-                "cost_details": {"upstream_inference_cost": cost},
-            }
-        return body | {"system_fingerprint": None}
-
-    def error(self, status, message):
-        if status in (401, 402):  # OpenRouter's own. The others come from the provider behind it.
-            return {"error": {"code": status, "message": message}}
-        metadata = {"raw": json.dumps(super().error(status, message)), "provider_name": "Upstream"}
-        code = 502 if status == 200 else status
-        return {"error": {"code": code, "message": "Provider returned error", "metadata": metadata}}
-
-
 class Anthropic:
     prefix, base_path, path = "anthropic", "", "/v1/messages"
     finishes: ClassVar = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
@@ -83,14 +58,14 @@ class Anthropic:
     def read(self, path, body):
         native = body.get("output_format") or body.get("output_config", {}).get("format") or {}
         schema = body["tools"][0]["input_schema"] if body.get("tools") else native.get("schema")
-        texts = [_text(body["system"])] if body.get("system") else []
-        texts += [_text(message["content"]) for message in body["messages"]]
+        texts = [text_of(body["system"])] if body.get("system") else []
+        texts += [text_of(message["content"]) for message in body["messages"]]
         return body["model"], texts, "schema" if schema else "prompt", None, schema
 
     def reply(self, seen, answer):
         finish = self.finishes.get(answer.finish_reason, answer.finish_reason)
         blocks = [{"type": "text", "text": answer.content}]
-        if seen.body.get("tools") and (arguments := _json_object(answer.content)) is not None:
+        if seen.body.get("tools") and (arguments := json_object(answer.content)) is not None:
             name = seen.body["tools"][0]["name"]
             blocks = [{"type": "tool_use", "id": "toolu_1", "name": name, "input": arguments}]
             finish = "tool_use" if finish == "end_turn" else finish
@@ -102,7 +77,7 @@ class Anthropic:
             "cache_read_input_tokens": answer.usage["cached"],
             "cache_creation_input_tokens": answer.usage["cache_write"],
         }
-        return _without_none(
+        return without_none(
             id="msg_1",
             type="message",
             role="assistant",
@@ -149,7 +124,7 @@ class Gemini:
             "cachedContentTokenCount": answer.usage["cached"],
             "totalTokenCount": answer.usage["input"] + answer.usage["output"],
         }
-        return _without_none(candidates=[] if answer.no_choices else [candidate], usageMetadata=usage)
+        return without_none(candidates=[] if answer.no_choices else [candidate], usageMetadata=usage)
 
     def error(self, status, message):
         return {"error": {"code": status, "message": message, "status": self.errors.get(status, "UNKNOWN")}}
@@ -165,8 +140,8 @@ class Ollama:
         return body["model"], [message["content"] for message in body["messages"]], mode, None, schema
 
     def reply(self, seen, answer):
-        message = _without_none(role="assistant", content=answer.content, thinking=answer.thinking)
-        return _without_none(
+        message = without_none(role="assistant", content=answer.content, thinking=answer.thinking)
+        return without_none(
             model=seen.model,
             message=None if answer.no_choices else message,
             done=True,
@@ -179,7 +154,7 @@ class Ollama:
         return {"error": message}
 
 
-def _json_object(text):
+def json_object(text):
     try:
         value = json.loads(text)
     except ValueError:
@@ -188,6 +163,3 @@ def _json_object(text):
 
 
 WIRES = {"openai": OpenAi(), "anthropic": Anthropic(), "gemini": Gemini(), "ollama": Ollama()}
-# Variations on OpenAI's format. Each has a path of its own, by which the stand-in tells them apart.
-DIALECTS = {"openrouter": OpenRouter()}
-ALL_WIRES = DIALECTS | WIRES

@@ -3,66 +3,87 @@
 import re
 from typing import Any
 
-from pydantic import JsonValue
-
+from slow_thinker.llm.advice import REWORD, larger_context, resume_with
 from slow_thinker.llm.catalog import OLLAMA, is_elsewhere
-from slow_thinker.llm.faults import TOO_LONG_ADVICE
-from slow_thinker.llm.pricing import cached_tokens, cost_of
-from slow_thinker.llm.wire import Wire, json_object
+from slow_thinker.llm.content_parts import response_output
+from slow_thinker.llm.provider_error import reported_error
+from slow_thinker.llm.sent_settings import cap_sent, settings_sent
+from slow_thinker.llm.usage import read_usage
+from slow_thinker.llm.wire import Wire
 from slow_thinker.models.exchange import Reply, Request
+
+__all__ = ["BLANK_USAGE", "read_response", "read_usage", "settings_sent"]
 
 # LiteLLM throws away these providers' answers if they come without usage.
 BLANK_USAGE = {
     "anthropic": {"usage": {"input_tokens": 0, "output_tokens": 0}},
     "gemini": {"usageMetadata": {"promptTokenCount": 0}},
 }
-_REASONING_COUNT = re.compile("reasoning|thinking|thoughts", re.IGNORECASE)
-_SETTING = re.compile(
-    r"temperature|top_?p|max_?(completion_|output_?|new_)?tokens|num_(predict|ctx)|service_tier"
-    r"|reasoning(_effort)?|think(ing(_?config)?)?|effort",
-    re.IGNORECASE,
-)
-_GROUPS = ("generationConfig", "options", "output_config", "inferenceConfig", "additionalModelRequestFields")
-_TOO_MANY = 2**31  # No real count, and more than a database column holds.
-_TRUNCATED = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
-_BROKEN_OFF = {"error", "abort", "insufficient_system_resource", "network_error", "other"}
+_UNFINISHED = "unfinished"  # Ollama gives no reason with `"done": false`.
+_CONTEXT_FULL = {"model_length", "model_context_window_exceeded"}
+_TRUNCATED = {"length", "max_tokens", "pause_turn", _UNFINISHED, *_CONTEXT_FULL}
+_FILTERED = {"content_filter", "model_armor", "pup_limited_disabled"}
+_MALFORMED = {
+    "schema_enforcement_failed",
+    "malformed_response",
+    "malformed_function_call",
+    "unexpected_tool_call",
+    "too_many_tool_calls",
+}
+_BROKEN_OFF = {
+    "error",
+    "abort",
+    "failed",
+    "cancelled",
+    "insufficient_system_resource",
+    "network_error",
+    "missing_thought_signature",
+    "other",
+}
 _UNSPACED_SCRIPT = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{3}")
 
 
 def read_response(request: Request, wire: Wire, response: Any) -> Reply:
     """The reply in a response of LiteLLM, with a duration of zero. Raises if it holds no answer."""
-    if wire.body.get("error") or not response.choices:
+    if reported_error(wire.body) or not response.choices:
         raise ValueError("no answer")
     choice = response.choices[0]
     message = choice.message
-    native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
-    finish = str(
-        wire.body.get("stop_reason") or wire.body.get("done_reason") or native or choice.finish_reason
-    )
+    text, thinking = message.content, getattr(message, "reasoning_content", None)
     refusal = getattr(message, "refusal", None) or (message.provider_specific_fields or {}).get("refusal")
+    match wire.body:
+        case {"object": "response", "output": list(output)}:
+            text, refusal, commentary = response_output(output)
+            thinking = "\n\n".join(filter(None, [thinking, commentary]))
+        case {"choices": [{"message": {"reasoning": str(reasoning)}}, *_]}:
+            thinking = thinking or reasoning  # LiteLLM drops it when the answer came as a tool call.
+    finish = _finish_reason(wire, choice)
+    reasons = {choice.finish_reason, finish.lower()}
     counted = read_usage(request, wire, response)
     verdict: dict[str, Any] = {"outcome": "ok"}
     if _was_cut(request, counted.get("input_tokens")):
-        error = f"The server cut the prompt to {counted['input_tokens']:,} tokens. {TOO_LONG_ADVICE}"
+        error = f"The server cut the prompt to {counted['input_tokens']:,} tokens. {larger_context(request)}"
         verdict = {"outcome": "failed", "failure": "permanent", "error": error}
     elif refusal or finish == "refusal":
-        error = "The model refused to answer. Reword the task, or use another model."
-        verdict = {"outcome": "refused", "error": error}
-    elif choice.finish_reason == "content_filter":
-        error = f"The provider's filter stopped the reply ({finish}). Reword the task, or use another model."
+        verdict = {"outcome": "refused", "error": f"The model refused to answer. {REWORD}"}
+    elif reasons & _FILTERED:
+        error = f"The provider's filter stopped the reply ({finish}). {REWORD}"
         verdict = {"outcome": "filtered", "error": error}
-    elif {choice.finish_reason, finish.lower()} & _TRUNCATED:
-        error = "The reply was cut off at its length limit. Raise max_tokens, or lower reasoning_effort."
+    elif reasons & _TRUNCATED:
+        error = _why_truncated(request, wire, finish, counted.get("output_tokens"))
         verdict = {"outcome": "truncated", "error": error}
-    elif finish.lower() in _BROKEN_OFF:
+    elif reasons & _MALFORMED:
+        error = f"The provider found that the answer doesn't fit the format asked for ({finish})."
+        verdict = {"outcome": "invalid", "error": error}
+    elif reasons & _BROKEN_OFF:
         error = f"The provider broke off the reply ({finish}). If this persists, resume later."
         verdict = {"outcome": "failed", "failure": "transient", "error": error}
-    elif not (message.content or "").strip():
+    elif not (text or "").strip():
         error = "The reply is empty. If the model reasons at length, raise max_tokens."
         verdict = {"outcome": "empty", "error": error}
     return Reply(
-        reply=refusal or message.content,
-        thinking=getattr(message, "reasoning_content", None) or None,
+        reply=refusal or text,
+        thinking=thinking or None,
         finish_reason=finish,
         duration_s=0,
         **verdict,
@@ -70,30 +91,36 @@ def read_response(request: Request, wire: Wire, response: Any) -> Reply:
     )
 
 
-def read_usage(request: Request, wire: Wire, response: Any) -> dict[str, Any]:
-    """The tokens and the cost, as fields of a `Reply`. The response is None if LiteLLM raised."""
-    usage: Any = getattr(response, "usage", None)
-    given = wire.body.get("usage") or wire.body.get("usageMetadata")
-    # LiteLLM fills in zeros, or its own estimate, where the provider gave no count.
-    if usage is None or not (given or {"prompt_eval_count", "eval_count"} <= wire.body.keys()):
-        return {"cost_usd": cost_of(request.llm, None)}
-    # Some servers count reasoning only in the total.
-    usage.completion_tokens = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)
-    fewest_written = int(any(choice.message.content for choice in response.choices))
-    if not (0 < usage.prompt_tokens < _TOO_MANY and fewest_written <= usage.completion_tokens < _TOO_MANY):
-        return {"cost_usd": cost_of(request.llm, None)}
-    reasoning = getattr(usage.completion_tokens_details, "reasoning_tokens", None)
-    return {
-        "input_tokens": usage.prompt_tokens,
-        "output_tokens": usage.completion_tokens,
-        "cached_tokens": cached_tokens(usage),
-        "reasoning_tokens": (
-            min(max(reasoning, 0), usage.completion_tokens)
-            if reasoning is not None and _REASONING_COUNT.search(str(given))
-            else None
-        ),
-        "cost_usd": cost_of(request.llm, usage, getattr(response, "service_tier", None)),
-    }
+def _finish_reason(wire: Wire, choice: Any) -> str:
+    """In the provider's own word, as LiteLLM turns any that it doesn't know into `stop`."""
+    match wire.body:
+        case (
+            {"stop_reason": str(reason)}
+            | {"done_reason": str(reason)}
+            | {"candidates": [{"finishReason": str(reason)}, *_]}
+            | {"incomplete_details": {"reason": str(reason)}}
+            | {"object": "response", "status": "failed" | "cancelled" as reason}
+            | {"choices": [{"finish_reason": "error" as reason}, *_]}
+        ):
+            return str(reason)
+        case {"done": False}:
+            return _UNFINISHED
+    native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+    return str(native or choice.finish_reason)
+
+
+def _why_truncated(request: Request, wire: Wire, finish: str, output_tokens: int | None) -> str:
+    if finish == _UNFINISHED:
+        return "The server stopped the reply, as Ollama does when a model repeats itself. Use another model."
+    cap = cap_sent(wire)
+    is_local = request.llm.is_embedded or request.provider == OLLAMA
+    if finish in _CONTEXT_FULL or (is_local and not (cap and (output_tokens or cap) >= cap)):
+        return f"The reply was cut off, as the model's context is full. {larger_context(request)}"
+    error = "The reply was cut off at its length limit. Raise max_tokens, or lower reasoning_effort."
+    if not cap and is_elsewhere(request.llm):
+        return f"{error} On a server of your own, the context may be full: start it with a larger one."
+    reached = cap or output_tokens
+    return f"{error} {resume_with('max_tokens', 2 * reached)}" if reached else error
 
 
 def _was_cut(request: Request, input_tokens: int | None) -> bool:
@@ -109,32 +136,3 @@ def _was_cut(request: Request, input_tokens: int | None) -> bool:
         return False
     texts = [message.content for message in request.messages]
     return input_tokens < sum(len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) for text in texts)
-
-
-def settings_sent(wire: Wire) -> dict[str, JsonValue]:
-    """The settings in the request's body, under the provider's own names."""
-    body = json_object(wire.sent)
-    if not body:
-        return {}
-    fields = dict(body)
-    for group in _GROUPS:
-        fields |= body.get(group) or {}
-    sent = {name: value for name, value in fields.items() if _SETTING.fullmatch(name)}
-    return {**sent, "response_format": _format_kind(fields)}
-
-
-def _format_kind(fields: dict[str, Any]) -> str:
-    asked = (
-        fields.get("response_format")
-        or fields.get("output_format")
-        or fields.get("format")
-        or fields.get("text", {}).get("format")
-    )
-    names = {name.replace("_", "").lower() for name in fields}
-    if asked == "json" or (isinstance(asked, dict) and asked.get("type") == "json_object"):
-        return "json_object"
-    if asked or names & {"grammar", "responseschema", "responsejsonschema"} or "outputConfig" in fields:
-        return "json_schema"
-    if names & {"tools", "toolconfig"}:
-        return "tool"
-    return "json_object" if "responsemimetype" in names else "text"

@@ -14,6 +14,7 @@ from typing import Any
 import aiohttp
 import httpx
 
+from slow_thinker.llm.content_parts import with_joined_content
 from slow_thinker.llm.library import Transport
 
 MAX_REPLY_BYTES = 2_000_000
@@ -74,19 +75,30 @@ class Wire:
         headers = [
             (name, value) for name, value in response.headers.raw if name.decode().lower() not in _FRAMING
         ]
-        lacks_usage = self.status == 200 and self.body and not all(map(self.body.get, self.blank_usage))
-        text = json.dumps(self.body | self.blank_usage) if lacks_usage else self.text
-        return httpx.Response(self.status, headers=headers, content=text.encode(), request=request)
+        return httpx.Response(self.status, headers=headers, content=self._for_litellm(), request=request)
+
+    def _for_litellm(self) -> bytes:
+        """The response's body, mended where LiteLLM would lose a paid answer."""
+        if not (self.status == 200 and self.body):
+            return self.text.encode()
+        body = with_joined_content(self.body)
+        if not all(map(body.get, self.blank_usage)):
+            body = body | self.blank_usage
+        return (self.text if body is self.body else json.dumps(body)).encode()
 
 
 current_wire: ContextVar[Wire | None] = ContextVar("current_wire", default=None)
 
 
-def json_object(text: str | bytes) -> dict[str, Any]:
+def json_value(text: str | bytes) -> Any:
     try:
-        value = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError):
-        return {}
+        return None
+
+
+def json_object(text: str | bytes) -> dict[str, Any]:
+    value = json_value(text)
     return value if isinstance(value, dict) else {}
 
 
