@@ -37,8 +37,7 @@ class Workspace:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.store = open_store()
-            stack.callback(self.store.engine.dispose)
+            self.store = stack.enter_context(open_store().kept_open())
             self.leases = stack.enter_context(Leases(self.store))
             self._limits = stack.enter_context(SharedLimits(self.pause))
             self.gateway = stack.enter_context(Gateway(on_pause=self._limits.hold_back))

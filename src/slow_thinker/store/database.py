@@ -3,12 +3,12 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from sqlmodel import SQLModel
 
@@ -19,14 +19,18 @@ SCHEMA_REVISION = "0001"
 LOCK_WAIT_S = 15
 URL_VARIABLE = "SLOW_THINKER_DATABASE_URL"
 
+_DAMAGED = (
+    "It is damaged and was left untouched. Restore a backup, or set SLOW_THINKER_HOME to a new folder."
+    " If there is a store.db-wal beside it, keep the two together: it may hold the newest runs."
+)
 _SQLITE_ADVICE = {
     "SQLITE_FULL": "Free some disk space; what was stored before is intact.",
     "SQLITE_IOERR": "Check that the disk isn't full or failing; what was stored before is intact.",
     "SQLITE_BUSY": "Another program holds it locked. Close that program and try again.",
     "SQLITE_READONLY": "Make the folder writable, or set SLOW_THINKER_HOME to one that is.",
     "SQLITE_CANTOPEN": "Make the folder writable, or set SLOW_THINKER_HOME to one that is.",
-    "SQLITE_CORRUPT": "It is damaged and was left untouched. Restore a backup, or move it away to start anew.",
-    "SQLITE_NOTADB": "It is damaged and was left untouched. Restore a backup, or move it away to start anew.",
+    "SQLITE_CORRUPT": _DAMAGED,
+    "SQLITE_NOTADB": _DAMAGED,
 }
 
 
@@ -35,21 +39,39 @@ class StoreBusy(StoreError):
 
 
 class Store:
+    """SQLite merges its write-ahead log into store.db as the last connection closes.
+
+    So a connection lasts for one transaction, except within `kept_open`, and nothing is left to do at exit.
+    """
+
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = url.database if self.is_sqlite else url.set(query={}).render_as_string(hide_password=True)
         if self.is_sqlite:
-            # The connection used last still has the pages in its cache; any other would read them again.
-            self.engine = create_engine(
-                url, connect_args={"timeout": LOCK_WAIT_S}, max_overflow=-1, pool_use_lifo=True
-            )
-            event.listen(self.engine, "connect", _configure_sqlite)
+            self.engine = _sqlite_engine(url, poolclass=NullPool)
         else:
             self.engine = create_engine(
                 url, connect_args={"connect_timeout": LOCK_WAIT_S}, pool_pre_ping=True, pool_timeout=300
             )
         # SQLite makes rival writers sleep and poll; our own threads queue here instead.
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+
+    @contextmanager
+    def kept_open(self) -> Iterator[Self]:
+        """Reuse connections, for work of many transactions."""
+        usual = self.engine
+        if self.is_sqlite:
+            # The connection used last still has the pages in its cache; any other would read them again.
+            self.engine = _sqlite_engine(usual.url, max_overflow=-1, pool_use_lifo=True)
+        try:
+            yield self
+        finally:
+            pooled, self.engine = self.engine, usual
+            if self.is_sqlite:
+                # Ours may not be the last connection. On a full disk, the log keeps what it holds.
+                with suppress(DBAPIError), pooled.connect() as db:
+                    db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+            pooled.dispose()
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
@@ -87,6 +109,12 @@ class Store:
             cause = " ".join(str(error.orig).split())
             kind = StoreBusy if code == "SQLITE_BUSY" or not self.is_sqlite else StoreError
             raise kind(f"Can't use the database {self.name}: {cause}. {advice}".strip()) from None
+
+
+def _sqlite_engine(url: URL, **pooling: Any) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_S}, **pooling)
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
 
 
 def _configure_sqlite(connection: Any, _record: object) -> None:
@@ -135,7 +163,7 @@ def check_integrity(store: Store) -> None:
     with store.writing() as db:
         if store.is_sqlite and (verdict := db.scalar(text("PRAGMA quick_check(1)"))) != "ok":
             raise StoreError(
-                f"Can't use the database {store.name}: {verdict}. {_SQLITE_ADVICE['SQLITE_CORRUPT']}"
+                f"Can't use the database {store.name}: {verdict}. {_DAMAGED}"
             )
 
 

@@ -5,6 +5,7 @@ import socket
 import threading
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
@@ -31,23 +32,27 @@ class Leases:
         self.store = store
         self.holder = new_id()
         self._closed = threading.Event()
+        self._renewer = threading.Thread(target=self._keep_renewing, name="leases", daemon=True)
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._keep_renewing, name="leases", daemon=True).start()
+        self._renewer.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
+        self._renewer.join()
 
     def take(self, db: Connection, lease_id: str) -> None:
         lock(db, lease_id)
         held = db.execute(select(LeaseRow).where(col(LeaseRow.id) == lease_id)).first()
         if held and _is_alive(held):
+            if_killed = "" if held.host == _this_host() else " If it was killed, try again in a minute."
             raise AlreadyRunning(
                 f"{lease_id} is being run by process {held.pid} on {held.host}. Wait for it, or stop it first."
+                + if_killed
             )
         db.execute(delete(LeaseRow).where(col(LeaseRow.id) == lease_id))
-        here = {"holder": self.holder, "host": socket.gethostname(), "pid": os.getpid()}
+        here = {"holder": self.holder, "host": _this_host(), "pid": os.getpid()}
         db.execute(insert(LeaseRow), {"id": lease_id, "renewed_at": now(), **here})
 
     def holds(self, db: Connection, lease_id: str) -> bool:
@@ -71,10 +76,19 @@ def live_ids(db: Connection) -> set[str]:
     return {lease.id for lease in db.execute(select(LeaseRow)) if _is_alive(lease)}
 
 
+def _this_host() -> str:
+    """Where our process ids are valid. Containers and cloned machines can share a host name, but not these."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
+        return f"{socket.gethostname()} (boot {boot}, {os.readlink('/proc/self/ns/pid')})"
+    except OSError:  # Only Linux has them.
+        return socket.gethostname()
+
+
 def _is_alive(lease: Row[Any]) -> bool:
     if now() - lease.renewed_at > EXPIRES_AFTER:
         return False
-    if lease.host != socket.gethostname():
+    if lease.host != _this_host():
         return True
     import psutil  # Most lists meet no lease.
 
