@@ -18,7 +18,7 @@ from slow_thinker.tasks.analysis import (
 )
 from slow_thinker.tasks.analysis_job import without_resuming
 from slow_thinker.tasks.analysis_requests import AnalysisRequest, analysis_request, new_analysis
-from slow_thinker.tasks.reporting import report
+from slow_thinker.tasks.reporting import report, report_studies
 from slow_thinker.tasks.session import Session
 from slow_thinker.tasks.workspace import Workspace
 
@@ -45,6 +45,7 @@ def analyze_alone(workspace: Workspace, request: AnalysisRequest) -> None:
         run_analysis(analyst)
     finally:
         report(analyst, alone=False)
+        report_studies(workspace, [run.cell])
 
 
 def analyze_if_configured(run: Session, *, alone: bool) -> None:

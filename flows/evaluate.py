@@ -2,9 +2,10 @@
 
 from contextlib import ExitStack
 
+from slow_thinker.models.run import StudyCell
 from slow_thinker.tasks.analysis_requests import EvaluationRequest, as_asked
 from slow_thinker.tasks.registration import ready_models
-from slow_thinker.tasks.reporting import report
+from slow_thinker.tasks.reporting import report, report_studies
 from slow_thinker.tasks.scoring import Scoring, load_for_scoring
 from slow_thinker.tasks.workspace import Workspace
 
@@ -15,14 +16,19 @@ def evaluate_runs(workspace: Workspace, request: EvaluationRequest) -> None:
     """As tasks of the current flow run."""
     evaluators = request.given.evaluators
     ready_models(workspace, request.given.judges, budgeted=request.budgeted)
-    for first in range(0, len(request.run_ids), RUNS_AT_ONCE):
-        with ExitStack() as stack:
-            scorings = []
-            for run_id in request.run_ids[first : first + RUNS_AT_ONCE]:
-                run = as_asked(load_for_scoring(workspace, run_id, evaluators), request.given)
-                scoring = Scoring(workspace, run, evaluators, afresh=request.afresh)
-                stack.callback(report, scoring, alone=False)
-                scorings.append(stack.enter_context(scoring))
-                scoring.start()
-            for scoring in scorings:
-                scoring.finish()
+    cells: list[StudyCell | None] = []
+    try:
+        for first in range(0, len(request.run_ids), RUNS_AT_ONCE):
+            with ExitStack() as stack:
+                scorings = []
+                for run_id in request.run_ids[first : first + RUNS_AT_ONCE]:
+                    run = as_asked(load_for_scoring(workspace, run_id, evaluators), request.given)
+                    cells.append(run.cell)
+                    scoring = Scoring(workspace, run, evaluators, afresh=request.afresh)
+                    stack.callback(report, scoring, alone=False)
+                    scorings.append(stack.enter_context(scoring))
+                    scoring.start()
+                for scoring in scorings:
+                    scoring.finish()
+    finally:
+        report_studies(workspace, cells)

@@ -1,11 +1,14 @@
 """Where the store, reports and logs live."""
 
 import os
+import shutil
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from slow_thinker.models.errors import StoreError
+
+_BYTES_FOR_A_RUN = 2_000_000
 
 
 def home() -> Path:
@@ -23,6 +26,10 @@ def make_home() -> None:
         raise StoreError(
             f"Can't use the home folder {home()}: {error.strerror}. Set SLOW_THINKER_HOME to a writable folder."
         ) from None
+
+
+def disk_is_full() -> bool:
+    return shutil.disk_usage(home()).free < _BYTES_FOR_A_RUN
 
 
 def reports_folder() -> Path:

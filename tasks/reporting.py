@@ -1,12 +1,17 @@
 """The run's report, the library, and the artifacts in the Prefect UI."""
 
+from collections.abc import Iterable
+
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
+from slow_thinker.models.run import StudyCell
 from slow_thinker.reports.summary import markdown_summary, vote_table
 from slow_thinker.store.records import load_run
 from slow_thinker.tasks.policies import STORE_WRITE, stage
 from slow_thinker.tasks.publishing import publish_library, publish_run
 from slow_thinker.tasks.session import Session
+from slow_thinker.tasks.study_publishing import refresh_studies
+from slow_thinker.tasks.workspace import Workspace
 
 
 def report(run: Session, *, alone: bool) -> None:
@@ -19,6 +24,13 @@ def report(run: Session, *, alone: bool) -> None:
         run.workspace.listener.notice(
             f"The report could not be written: {error}. Try `slow-thinker report {run.id}`."
         )
+    if alone:
+        report_studies(run.workspace, [run.stored.cell])
+
+
+def report_studies(workspace: Workspace, cells: Iterable[StudyCell | None]) -> None:
+    """Bring the pages and exports of these runs' studies up to date."""
+    refresh_studies(workspace.store, (cell.study_id for cell in cells if cell), workspace.listener.notice)
 
 
 @stage(STORE_WRITE, "report{run.suffix}")

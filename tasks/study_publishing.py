@@ -1,7 +1,7 @@
 """Writing a study's exports and report from what is stored. This needs no flow."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from slow_thinker.models.findings import StudyFindings
@@ -14,7 +14,7 @@ from slow_thinker.reports.rows import Row, as_csv, as_json_lines, run_rows
 from slow_thinker.reports.study_page import write_study_report
 from slow_thinker.store.database import Store
 from slow_thinker.store.records import list_runs, load_run
-from slow_thinker.store.studies import load_study, run_statuses, score_settings, study_progress
+from slow_thinker.store.studies import load_study, run_statuses, score_settings, stored_study, study_progress
 from slow_thinker.tasks.publishing import publish_library, publish_run
 
 
@@ -34,7 +34,16 @@ def findings_of(store: Store, study: StudyRecord) -> StudyFindings:
     return study_findings(study, study_runs(store, study), score_settings(store, study.id))
 
 
-def publish_study(store: Store, study_id: str, notice: Callable[[str], None]) -> StudyResults:
+def refresh_studies(store: Store, study_ids: Iterable[str], notice: Callable[[str], None]) -> None:
+    """Call it when their runs have changed. An imported run's study may not be stored."""
+    for study_id in dict.fromkeys(study_ids):
+        if stored_study(store, study_id):
+            publish_study(store, study_id, notice, with_library=False)
+
+
+def publish_study(
+    store: Store, study_id: str, notice: Callable[[str], None], *, with_library: bool = True
+) -> StudyResults:
     """Each part is written even if another can't be."""
     study = load_study(store, study_id)
     written: dict[str, object] = {}
@@ -50,7 +59,7 @@ def publish_study(store: Store, study_id: str, notice: Callable[[str], None]) ->
         written["report"] = str(write_study_report(findings))
 
     def library() -> None:
-        if any(config.generate_report for config in study.design.configs.values()):
+        if with_library and any(config.generate_report for config in study.design.configs.values()):
             publish_library(store)
 
     for part in (exports, report, library):

@@ -11,7 +11,8 @@ from prefect.exceptions import MissingContextError
 
 from slow_thinker.llm.gateway import Gateway
 from slow_thinker.llm.limits import limit_key
-from slow_thinker.models.errors import Interrupted
+from slow_thinker.models.errors import Interrupted, StoreError
+from slow_thinker.models.home import disk_is_full, home
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.orchestration.listener import Listener
 from slow_thinker.orchestration.shared_limits import SharedLimits
@@ -38,6 +39,11 @@ class Workspace:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self.store = stack.enter_context(open_store().kept_open())
+            if self.store.is_sqlite and disk_is_full():
+                raise StoreError(
+                    f"The disk that holds {home()} is full, so replies could not be stored. Free some disk"
+                    " space, or set SLOW_THINKER_HOME to a folder on another disk. Nothing was spent."
+                )
             self.leases = stack.enter_context(Leases(self.store))
             self._limits = stack.enter_context(SharedLimits(self.pause))
             self.gateway = stack.enter_context(Gateway(on_pause=self._limits.hold_back))

@@ -1,6 +1,8 @@
 """The `slow-thinker` command."""
 
 import gc
+import io
+import logging
 import os
 import resource
 import signal
@@ -75,6 +77,8 @@ def program() -> TyperGroup:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _escape_what_cannot_be_encoded()
+    logging.raiseExceptions = False  # Or a full disk prints a traceback for each line of the log.
     _allow_many_connections()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every package.
@@ -93,8 +97,24 @@ def main() -> None:
         _fail(error, arguments)
     except OSError as error:
         _fail(SlowThinkerError(f"{error}. Check the path, its permissions and the free space."), arguments)
+    except Exception as error:
+        import httpx
+
+        if not isinstance(error, httpx.HTTPError):
+            raise
+        # A model's errors are stored with its call, so this one is Prefect's.
+        advice = (
+            "Check that it is up and that its disk isn't full. `slow-thinker list` shows what was stored."
+        )
+        _fail(SlowThinkerError(f"The Prefect server failed ({_in_short(error)}). {advice}"), arguments)
     finally:
         gc.freeze()  # Or Python would search all that it has loaded for garbage as it exits.
+
+
+def _escape_what_cannot_be_encoded() -> None:
+    """As Python does for stderr. Otherwise a terminal that lacks one character would lose the whole plan."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _allow_many_connections() -> None:
@@ -114,6 +134,12 @@ def _with_command(arguments: list[str], names: list[str]) -> list[str]:
     if first.isalpha() and (near := get_close_matches(first, names, n=1)) and not Path(first).exists():
         raise InputError(f"{first!r} is neither a command nor a file. Did you mean `slow-thinker {near[0]}`?")
     return ["run", *arguments]
+
+
+def _in_short(error: Exception) -> str:
+    """Without the address, which may hold a password."""
+    response = getattr(error, "response", None)
+    return type(error).__name__ if response is None else f"status {response.status_code}"
 
 
 def _fail(error: SlowThinkerError, arguments: list[str]) -> NoReturn:

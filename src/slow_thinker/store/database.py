@@ -162,9 +162,7 @@ def open_store() -> Store:
 def check_integrity(store: Store) -> None:
     with store.writing() as db:
         if store.is_sqlite and (verdict := db.scalar(text("PRAGMA quick_check(1)"))) != "ok":
-            raise StoreError(
-                f"Can't use the database {store.name}: {verdict}. {_DAMAGED}"
-            )
+            raise StoreError(f"Can't use the database {store.name}: {verdict}. {_DAMAGED}")
 
 
 def _database_url() -> URL:

@@ -1,4 +1,6 @@
-"""Removing runs from the store."""
+"""Removing runs and studies from the store."""
+
+from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, func, select, update
 from sqlmodel import col
@@ -9,11 +11,10 @@ from slow_thinker.store.database import Store
 from slow_thinker.store.leases import live_ids
 
 
-def delete_runs(store: Store, run_ids: list[str]) -> None:
-    """Remove runs with all that they stored, and the prompts and configurations that no other run uses."""
+def delete_runs(store: Store, run_ids: Collection[str], study_ids: Collection[str] = ()) -> None:
+    """Remove runs with all that they stored, these studies, and the prompts and configurations left unused."""
     with store.writing() as db:
-        if running := _being_worked_on(db).intersection(run_ids):
-            raise InputError(f"Run {min(running)} is still running. Stop it first; nothing was deleted.")
+        refuse_if_running(db, run_ids, study_ids)
         if store.is_sqlite:
             db.exec_driver_sql("PRAGMA secure_delete = ON")
         for run_id in run_ids:
@@ -24,11 +25,16 @@ def delete_runs(store: Store, run_ids: list[str]) -> None:
             spent = col(StudyRow.deleted_usd) + held.scalar_subquery()
             db.execute(update(StudyRow).where(col(StudyRow.id) == its_study).values(deleted_usd=spent))
             db.execute(delete(RunRow).filter_by(id=run_id))
+        db.execute(delete(StudyRow).where(col(StudyRow.id).in_(study_ids)))
         db.execute(delete(PromptRow).where(col(PromptRow.id).not_in(select(col(RunRow.prompt_id)))))
         db.execute(delete(ConfigRow).where(col(ConfigRow.id).not_in(select(col(RunRow.config_id)))))
 
 
-def _being_worked_on(db: Connection) -> set[str]:
-    """Runs in progress, and those that are being analysed or scored."""
+def refuse_if_running(db: Connection, run_ids: Collection[str], study_ids: Collection[str]) -> None:
     alive = live_ids(db)
-    return alive | set(db.scalars(select(col(CallRow.run_id)).where(col(CallRow.job_id).in_(alive))))
+    assessed = set(db.scalars(select(col(CallRow.run_id)).where(col(CallRow.job_id).in_(alive))))
+    # A shard's lease names its study too.
+    running = [f"Study {each[:8]}" for each in study_ids if any(each in lease for lease in alive)]
+    running += [f"Run {each[:8]}" for each in run_ids if each in alive or each in assessed]
+    if running:
+        raise InputError(f"{running[0]} is still running. Stop it first; nothing was deleted.")

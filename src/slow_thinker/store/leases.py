@@ -80,7 +80,7 @@ def _this_host() -> str:
     """Where our process ids are valid. Containers and cloned machines can share a host name, but not these."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
-        return f"{socket.gethostname()} (boot {boot}, {os.readlink('/proc/self/ns/pid')})"
+        return f"{socket.gethostname()} (boot {boot}, {Path('/proc/self/ns/pid').readlink()})"
     except OSError:  # Only Linux has them.
         return socket.gethostname()
 

@@ -34,14 +34,12 @@ def evaluate(
 ) -> None:
     """Score stored runs with the evaluators of a --base file, without running them again."""
     from slow_thinker.cli.assessment_view import show_scores
-    from slow_thinker.cli.console import note
     from slow_thinker.cli.progress import CallProgress
     from slow_thinker.flows.local import in_flow
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import list_runs, load_run
     from slow_thinker.store.studies import find_study
     from slow_thinker.tasks.analysis_requests import evaluation_request
-    from slow_thinker.tasks.study_publishing import publish_study
 
     if bool(runs) == (study is not None):
         raise InputError("Give either some runs or --study ID. See `slow-thinker evaluate --help`.")
@@ -58,8 +56,6 @@ def evaluate(
 
     with CallProgress(verbose=verbose) as progress:
         in_flow("evaluate", "evaluate", progress, body, busy=study is not None)
-    if study_id:
-        publish_study(store, study_id, note)
     records = [load_run(store, run_id, texts=False) for run_id in request.run_ids]
     names = [each.name for each in request.given.evaluators]
     show_scores(records, names, as_json=as_json)

@@ -58,20 +58,26 @@ def import_(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder, or one that holds several.")],
 ) -> None:
     """Store runs that `export` wrote, and write their reports. Nothing in the folder is run."""
-    from slow_thinker.cli.console import say
+    from slow_thinker.cli.console import note, say
     from slow_thinker.reports.importing import read_export, run_folders
     from slow_thinker.store.database import open_store
     from slow_thinker.store.runs import import_run
     from slow_thinker.tasks.publishing import publish_library, publish_run
+    from slow_thinker.tasks.study_publishing import refresh_studies
 
     folders = run_folders(folder)
     # All are checked before any is stored, and read twice so that only one is in memory.
     for each in folders:
         read_export(each)
     store = open_store()
-    for record in map(read_export, folders):
-        if import_run(store, record):
-            say(f"Imported {record.id}: {publish_run(store, record.id)}")
-        else:
-            say(f"{record.id} is stored already, and was left as it is.")
+    study_ids = []
+    try:
+        for record in map(read_export, folders):
+            if import_run(store, record):
+                study_ids += [record.cell.study_id] if record.cell else []
+                say(f"Imported {record.id}: {publish_run(store, record.id)}")
+            else:
+                say(f"{record.id} is stored already, and was left as it is.")
+    finally:
+        refresh_studies(store, study_ids, note)
     publish_library(store)

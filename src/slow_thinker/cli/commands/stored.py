@@ -1,11 +1,15 @@
 """Looking at stored runs, and deleting them."""
 
 import gc
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from slow_thinker.cli import options
+from slow_thinker.models.errors import InputError
+
+if TYPE_CHECKING:
+    from slow_thinker.models.deletion import Deletion
 
 app = typer.Typer()
 
@@ -49,21 +53,52 @@ def show(run: options.Run, as_json: options.Json = False) -> None:
 
 @app.command()
 def delete(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="UUIDs, unique prefixes, or `last`.")],
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="RUN|STUDY...",
+            help="UUIDs, unique prefixes, names of studies, or `last` for the last run.",
+        ),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first on a terminal.")] = False,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Only clear the databases of what was deleted earlier.")
+    ] = False,
 ) -> None:
-    """Remove runs and their reports for good."""
+    """Remove runs or studies for good, with their reports and Prefect's history of them."""
     import sys
 
-    from slow_thinker.cli.console import say
+    from slow_thinker.cli.console import note, say
     from slow_thinker.store.database import open_store
-    from slow_thinker.store.records import find_run
-    from slow_thinker.tasks.publishing import delete_with_reports
+    from slow_thinker.store.deletion_scope import plan_deletion
+    from slow_thinker.tasks.deleting import compact_databases, delete_everywhere
 
+    if bool(names) == compact:
+        raise InputError("Name the runs or studies to delete, or give --compact alone.")
     store = open_store()
-    run_ids = list(dict.fromkeys(find_run(store, run) for run in runs))
-    named = ", ".join(run_id[:8] for run_id in run_ids)
+    if not names:
+        compact_databases(store)
+        return say("Compacted.")
+    deletion = plan_deletion(store, names)
     if sys.stdin.isatty() and not yes:
-        typer.confirm(f"Delete {named} for good?", abort=True, err=True)
-    delete_with_reports(store, run_ids)
-    say(f"Deleted {named}.")
+        typer.confirm(f"Delete {_named(deletion)} for good?", abort=True, err=True)
+    delete_everywhere(store, deletion, lambda text: note(text, "yellow"))
+    say(f"Deleted {_named(deletion)}.")
+    for ids, what in [
+        (deletion.revision_ids, "Later revisions still quote the plan"),
+        (deletion.same_case_run_ids, "Other runs still hold the same task, context or attachment"),
+        (deletion.same_case_study_ids, "Studies still hold the case"),
+    ]:
+        if ids:
+            more = f" and {len(ids) - _LISTED:,} more" if len(ids) > _LISTED else ""
+            note(f"{what}: {' '.join(each[:8] for each in ids[:_LISTED])}{more}", "yellow")
+
+
+def _named(deletion: "Deletion") -> str:
+    from slow_thinker.cli.console import printable
+    from slow_thinker.reports.formatting import counted
+
+    if not deletion.studies:
+        return ", ".join(run_id[:8] for run_id in deletion.run_ids)
+    studies = ", ".join(f"study {id_[:8]} ({printable(name)})" for id_, name in deletion.studies.items())
+    return f"{studies} and {counted(len(deletion.run_ids), 'run')}"
