@@ -8,11 +8,15 @@ from prefect import Flow
 from prefect.client.schemas.objects import State
 from prefect.states import Failed
 
+from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows import analyze as _analyze
 from slow_thinker.flows import collaborate as _collaborate
 from slow_thinker.flows import shard as _shard
 from slow_thinker.flows import study as _study
 from slow_thinker.models.errors import SlowThinkerError
+from slow_thinker.orchestration.connection import configured_url
+from slow_thinker.orchestration.environment import SERVE_URL
+from slow_thinker.proxies import reaching
 
 _ADVICE = "Parameters are stored, so they can't hold a key. Name it in api_key_env or api_key_block."
 _KEY = "[Aa][Pp][Ii][_-]?[Kk][Ee][Yy]"
@@ -42,7 +46,9 @@ def _deployable(flow: Flow[..., Any]) -> Flow[..., Any]:
     @wraps(flow.fn)
     def run(*args: Any, **kwargs: Any) -> Any | State[Any]:
         try:
-            return flow.fn(*args, **kwargs)
+            read_dotenv()  # It may name a proxy, which Prefect's clients would then use.
+            with reaching(configured_url() or SERVE_URL):
+                return flow.fn(*args, **kwargs)
         except SlowThinkerError as error:
             return Failed(message=str(error))
 

@@ -25,7 +25,7 @@ from slow_thinker.orchestration.environment import prefect_home
 _STOP_WAIT_S = 8
 
 
-async def serve(listening: socket.socket, schedule: StudySchedule) -> None:
+async def serve(listening: socket.socket, schedule: StudySchedule, folder: str) -> None:
     db = provide_database_interface()
     with FileLock(prefect_home() / "migration.lock"):
         await db.create_db()
@@ -39,7 +39,7 @@ async def serve(listening: socket.socket, schedule: StudySchedule) -> None:
             await asyncio.sleep(0.05)
         if not (serving.done() or stdin_closed.done()):
             await asyncio.to_thread(deploy, schedule)
-            await _work(until={serving, stdin_closed})
+            await _work(folder, until={serving, stdin_closed})
     finally:
         server.should_exit = True
         await serving
@@ -53,7 +53,7 @@ async def _end_of_stdin() -> None:
     await reader.read()
 
 
-async def _work(until: set[asyncio.Task[None]]) -> None:
+async def _work(folder: str, until: set[asyncio.Task[None]]) -> None:
     command = [
         sys.executable,
         "-P",
@@ -66,7 +66,7 @@ async def _work(until: set[asyncio.Task[None]]) -> None:
         "--name",
         "serve",
     ]
-    worker = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    worker = psutil.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=sys.stderr)
     try:
         print("ready", flush=True)
         ended = asyncio.create_task(asyncio.to_thread(worker.wait))
@@ -95,5 +95,6 @@ def _signal(processes: list[psutil.Process], number: int) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(serve(socket.socket(fileno=int(sys.argv[1])), StudySchedule.model_validate_json(sys.argv[2])))
+    listening = socket.socket(fileno=int(sys.argv[1]))
+    asyncio.run(serve(listening, StudySchedule.model_validate_json(sys.argv[2]), sys.argv[3]))
     os._exit(0)  # All is flushed; unloading the modules would take another second.

@@ -4,7 +4,8 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import NoReturn, Self
 
 import psutil
@@ -14,17 +15,18 @@ from slow_thinker.models.errors import InputError, SlowThinkerError
 from slow_thinker.orchestration.environment import (
     BATCHED_RECORDING,
     log_path,
-    past_the_proxy,
     prefect_home,
     server_environment,
 )
+from slow_thinker.orchestration.serve_password import published
 
 LOG = "serve"
 _STOP_WAIT_S = 30
 
 
 class Service:
-    def __init__(self, port: int, schedule: StudySchedule) -> None:
+    def __init__(self, port: int, schedule: StudySchedule, password: str) -> None:
+        self._password = password
         try:
             listening = socket.create_server(("127.0.0.1", port))
         except OSError as error:
@@ -32,19 +34,22 @@ class Service:
                 f"Can't listen on port {port}: {os.strerror(error.errno or 0)}. If `slow-thinker serve` or"
                 " Prefect is running there, use that one; or choose another port with --port."
             ) from None
-        with listening, log_path(LOG).open("a") as log:
+        with listening, log_path(LOG).open("a") as log, ExitStack() as stack:
+            stack.enter_context(published(listening.getsockname()[1], password))
             self.ui_url = f"http://127.0.0.1:{listening.getsockname()[1]}"
             self.api_url = f"{self.ui_url}/api"
-            arguments = [str(listening.fileno()), schedule.model_dump_json()]
+            arguments = [str(listening.fileno()), schedule.model_dump_json(), str(Path.cwd())]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.service", *arguments],
                 env=self._environment(),
+                cwd=prefect_home(),
                 pass_fds=[listening.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 start_new_session=True,  # Ctrl-C must not stop the server before the runs have ended.
             )
+            self._exits = stack.pop_all()
         self._descendants: list[psutil.Process] = []
 
     def __enter__(self) -> Self:
@@ -65,6 +70,7 @@ class Service:
         raise SlowThinkerError(f"The Prefect server or its worker stopped. The cause is in {log_path(LOG)}.")
 
     def __exit__(self, *_: object) -> None:
+        self._exits.close()
         try:
             self._process.communicate(timeout=_STOP_WAIT_S)  # Closing its stdin stops it.
         except subprocess.TimeoutExpired:
@@ -78,11 +84,10 @@ class Service:
         environment = server_environment()
         environment.pop("PREFECT_API_KEY", None)  # It belongs to another server, as may a profile.
         environment.pop("PREFECT_PROFILE", None)
-        if password := environment.get("PREFECT_SERVER_API_AUTH_STRING"):
-            environment["PREFECT_API_AUTH_STRING"] = password
         return environment | {
             **BATCHED_RECORDING,
-            **past_the_proxy(),
+            "PREFECT_SERVER_API_AUTH_STRING": self._password,
+            "PREFECT_API_AUTH_STRING": self._password,
             "PREFECT_API_URL": self.api_url,
             "PREFECT_UI_URL": self.ui_url,
             "PREFECT_SERVER_UI_API_URL": "/api",

@@ -1,9 +1,7 @@
 """`slow-thinker serve`, from a folder that is no checkout."""
 
-import re
 import signal
 import socket
-from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -11,30 +9,14 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from slow_thinker.store.records import list_runs
-from tests.support.cluster import PATIENCE_S, Api, kill_with_children, slowly
-from tests.support.commands import slow_thinker, start, write_json
+from tests.support.cluster import PATIENCE_S, Api, serving, slowly
+from tests.support.commands import slow_thinker, write_json
 from tests.support.standin import Answer
 
 DECLARED = (
     *("description", "entrypoint", "pull_steps", "work_pool_name", "job_variables", "parameters", "paused"),
     *("parameter_openapi_schema", "enforce_parameter_schema", "concurrency_options", "tags"),
 )
-
-
-@contextmanager
-def serving(folder, *options):
-    process = start("serve", "--port", "0", *options, cwd=folder)
-    try:
-        printed = process.stdout.readline() + process.stdout.readline()
-        assert printed, process.stderr.read()
-        address = re.fullmatch(
-            r"Prefect UI: (http://127.0.0.1:\d+)\nexport PREFECT_API_URL=\1/api\n", printed
-        )
-        yield process, Api(f"{address[1]}/api")
-    finally:
-        if process.poll() is None:
-            kill_with_children(psutil.Process(process.pid))
-        process.communicate()
 
 
 def declared(api):
@@ -77,6 +59,7 @@ def test_serving_twice_from_one_home(cluster, provider, store, tmp_path):
         assert "<title>Prefect" in Api(api.url.removesuffix("/api")).call("GET", "/v2/").text
         assert api.get("/admin/settings")["server"]["analytics_enabled"] is False
         check_that_other_pages_are_kept_out(api)
+        password = api.password
         slowly(lambda: provider.in_flight == 2)
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
@@ -86,6 +69,7 @@ def test_serving_twice_from_one_home(cluster, provider, store, tmp_path):
 
     with serving(tmp_path) as (process, api):
         assert not [each for each in api.flow_runs() if each["state_type"] in ("SCHEDULED", "RUNNING")]
+        assert api.password == password
         served, from_yaml = declared(api), declared(cluster)
         assert served == from_yaml
         family = psutil.Process(process.pid).children(recursive=True)

@@ -13,10 +13,12 @@ from types import SimpleNamespace
 import gguf
 import numpy as np
 import pytest
+from huggingface_hub import close_session
 
 from slow_thinker.llm.embedded import cache, hub
 from slow_thinker.llm.embedded.names import HubFile, HubWeights
 from slow_thinker.models.errors import InputError, SlowThinkerError
+from tests.support.proxy import http_proxy, set_proxies
 
 FILE = HubFile("owner/repo", "model.gguf")
 CONTENT = b"GGUF" + np.random.default_rng(0).bytes(5000)
@@ -190,3 +192,31 @@ def test_a_full_disk_is_found_before_the_download(served, monkeypatch):
     with pytest.raises(SlowThinkerError, match=r"needs 5\.0 kB.*SLOW_THINKER_CACHE"):
         cache.model_file(FILE, 1)
     assert not downloads(served)
+
+
+@pytest.fixture
+def new_hub_client():
+    """The hub's client reads the proxy settings once."""
+    close_session()
+    yield
+    close_session()
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "hub.invalid"])
+def test_only_an_outside_hub_is_reached_through_the_proxy(host, served, new_hub_client, monkeypatch):
+    monkeypatch.setattr(
+        hub, "hf_hub_url", partial(hub.hf_hub_url, endpoint=f"http://{host}:{served.server_port}")
+    )
+    with http_proxy({"hub.invalid": served.server_port}) as proxy:
+        set_proxies(
+            monkeypatch, HTTP_PROXY=proxy.address, ALL_PROXY="socks://127.0.0.1:9", NO_PROXY="fd12::/64"
+        )
+        assert cache.model_file(FILE, 1).read_bytes() == CONTENT
+    assert set(proxy.asked) == {host} - {"127.0.0.1"}
+
+
+def test_a_download_through_a_socks_proxy_is_a_clear_error(new_hub_client, monkeypatch):
+    monkeypatch.setattr(hub, "hf_hub_url", partial(hub.hf_hub_url, endpoint="https://hub.invalid"))
+    set_proxies(monkeypatch, all_proxy="socks5://127.0.0.1:9")
+    with pytest.raises(InputError, match=r"ALL_PROXY is a SOCKS proxy.*Set HTTPS_PROXY"):
+        cache.model_file(FILE, 1)

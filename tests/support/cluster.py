@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.support.commands import ROOT, wait_until
+from tests.support.commands import ROOT, start, wait_until
 
 PREFECT = str(Path(sys.executable).with_name("prefect"))
 PATIENCE_S = 300
@@ -30,10 +31,13 @@ def kill_with_children(process):
 
 
 class Api:
-    def __init__(self, url):
-        self.url = url
+    def __init__(self, url, password=None):
+        self.url, self.password = url, password
 
     def call(self, method, path, body=None, **options):
+        if self.password:
+            options["auth"] = tuple(self.password.split(":", 1))
+
         def unless_busy():
             answer = httpx.request(method, self.url + path, json=body, timeout=60, trust_env=False, **options)
             return answer.status_code != 503 and answer
@@ -74,6 +78,22 @@ class Api:
 def slowly(condition):
     """Like `wait_until`, without keeping the server busy."""
     return wait_until(lambda: condition() or time.sleep(0.4), PATIENCE_S)
+
+
+@contextmanager
+def serving(folder, *options, **process_options):
+    """`slow-thinker serve`, and a client with the address and password that it prints."""
+    process = start("serve", "--port", "0", *options, cwd=folder, **process_options)
+    try:
+        printed = "".join(process.stdout.readline() for _ in range(3))
+        assert printed, process.stderr.read()
+        lines = r"Prefect UI: (http://127.0.0.1:\d+)\nexport PREFECT_API_URL=\1/api\n"
+        found = re.fullmatch(lines + r"export PREFECT_API_AUTH_STRING=(.+)\n", printed)
+        yield process, Api(f"{found[1]}/api", *shlex.split(found[2]))
+    finally:
+        if process.poll() is None:
+            kill_with_children(psutil.Process(process.pid))
+        process.communicate()
 
 
 class Cluster(Api):

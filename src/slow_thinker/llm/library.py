@@ -2,11 +2,14 @@
 
 import logging
 import os
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
-from urllib.request import getproxies_environment
+
+import aiohttp
 
 from slow_thinker.models.base import new_id
+from slow_thinker.proxies import UnusableProxy, proxy_for
 
 os.environ.update(
     LITELLM_MODE="PRODUCTION",  # Or it loads a .env found above its own install folder.
@@ -20,14 +23,12 @@ os.environ.update(
     LITELLM_HTTP2="False",
     LITELLM_RUST="False",
 )
-if _proxies := getproxies_environment():  # The embedded model's prompts must not leave the machine.
-    _direct = _proxies.get("no", "")
-    os.environ["no_proxy"] = _direct if _direct == "*" else f"{_direct},127.0.0.1,localhost".lstrip(",")
 
 import litellm
 from litellm._internal_context import is_internal_call
 from litellm._lazy_imports import get_default_encoding
 from litellm.litellm_core_utils.litellm_logging import Logging
+from litellm.llms.custom_httpx import http_handler
 from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport as Transport
 
 __all__ = ["Transport", "complete", "litellm"]
@@ -47,6 +48,35 @@ class _UnpricedLog(Logging):
         return None
 
 
+class _ProxyFault(aiohttp.ClientConnectorError):
+    """Of this kind so that the call counts as never connected, and so as free."""
+
+    def __init__(self, message: str) -> None:
+        OSError.__init__(self, message)
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+_is_our_call = ContextVar("is_our_call", default=False)
+_request = Transport._make_aiohttp_request
+
+
+async def _request_by_our_proxy(transport: Transport, **given: Any) -> aiohttp.ClientResponse:
+    """LiteLLM's own choice sends loopback to the proxy, and speaks HTTP to a SOCKS proxy."""
+    if not _is_our_call.get():
+        return await _request(transport, **given)
+    try:
+        return await _request(transport, **given | {"proxy": proxy_for(str(given["request"].url))})
+    except UnusableProxy as error:
+        raise _ProxyFault(str(error)) from None
+    except aiohttp.ClientHttpProxyError as error:  # Its own text shows the proxy's password.
+        raise _ProxyFault(f"The proxy refused the connection with HTTP {error.status}") from None
+
+
+Transport._make_aiohttp_request = _request_by_our_proxy  # type: ignore[method-assign, assignment]
+# Routers drop a connection that is silent while a model thinks. This probes after 60 s, then every 30 s.
+vars(http_handler)["AIOHTTP_SO_KEEPALIVE"] = True
 litellm.suppress_debug_info = True
 vars(litellm.main).setdefault("encoding", _LazyTokenizer())
 # Its log lines quote providers' errors, keys and all. The gateway reports each fault itself.
@@ -56,6 +86,7 @@ logging.getLogger("LiteLLM").disabled = True
 async def complete(arguments: dict[str, Any], timeout_s: float) -> Any:
     """One chat completion, without LiteLLM's retries and callbacks. Run it as a task of its own."""
     is_internal_call.set(True)
+    _is_our_call.set(True)
     log = _UnpricedLog(
         model=arguments["model"],
         messages=arguments["messages"],

@@ -1,13 +1,10 @@
 """Prefect's client side: which server it talks to, and where its log goes."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 
-import httpx
-from prefect import get_client
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import PrefectConsoleHandler
 from prefect.settings import (
@@ -18,8 +15,8 @@ from prefect.settings import (
     temporary_settings,
 )
 
-from slow_thinker.models.errors import SlowThinkerError
-from slow_thinker.orchestration.environment import SERVE_URL, log_path, past_the_proxy
+from slow_thinker.orchestration.environment import SERVE_URL, log_path
+from slow_thinker.proxies import reaching
 
 
 def configured_url() -> str | None:
@@ -31,26 +28,13 @@ def has_server() -> bool:
     return bool(configured_url() or FlowRunContext.get())
 
 
-def check_configured_server() -> None:
-    with get_client(sync_client=True) as client:
-        try:
-            client.hello().raise_for_status()
-        except httpx.HTTPError as error:
-            address = httpx.URL(configured_url() or "").copy_with(userinfo=b"")
-            cause = (
-                f"status {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else error
-            )
-            raise SlowThinkerError(
-                f"The Prefect server at {address} can't be reached ({cause}). Start it, or unset"
-                " PREFECT_API_URL so that the run starts its own. Nothing was spent."
-            ) from None
-
-
 @contextmanager
 def using(url: str, password: str) -> Iterator[None]:
-    os.environ.update(past_the_proxy())
-    with temporary_settings(
-        {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password, PREFECT_UI_URL: SERVE_URL}
+    with (
+        reaching(url),
+        temporary_settings(
+            {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password, PREFECT_UI_URL: SERVE_URL}
+        ),
     ):
         yield
 

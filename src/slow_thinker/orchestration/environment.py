@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
+from slow_thinker.env_file import from_env_file
 from slow_thinker.models.home import home
+from slow_thinker.proxies import library_environment
 
 SERVE_URL = "http://127.0.0.1:4200"
 
@@ -18,16 +20,21 @@ def log_path(name: str) -> Path:
     return folder / f"{name}.log"
 
 
-def past_the_proxy() -> dict[str, str]:
-    """A proxy can't reach our loopback."""
-    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
-    return {"no_proxy": hosts if hosts == "*" or "127.0.0.1" in hosts else f"{hosts},127.0.0.1".lstrip(",")}
-
-
 def server_environment() -> dict[str, str]:
-    """For every server of ours, so that `serve` shows the history of local runs."""
+    """For every server of ours, so that `serve` shows the history of local runs.
+
+    The working folder must not configure a server. So this leaves out what came from its .env, and a server
+    runs in `prefect_home()`, as Prefect reads .env, prefect.toml and pyproject.toml from where it runs.
+    """
     prefect_home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    return os.environ | {
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not from_env_file(name) or name.lower().endswith("_proxy")  # Flow runs need the proxy.
+    }
+    return inherited | {
+        **library_environment(),
+        "SLOW_THINKER_HOME": str(home()),
         "PREFECT_HOME": str(prefect_home()),
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{prefect_home() / 'prefect.db'}",
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",

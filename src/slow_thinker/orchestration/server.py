@@ -14,7 +14,12 @@ from http.client import HTTPConnection, HTTPException
 from importlib import import_module
 
 from slow_thinker.models.errors import InputError, SlowThinkerError
-from slow_thinker.orchestration.environment import BATCHED_RECORDING, log_path, server_environment
+from slow_thinker.orchestration.environment import (
+    BATCHED_RECORDING,
+    log_path,
+    prefect_home,
+    server_environment,
+)
 
 _START_WAIT_S = 180
 _STOP_WAIT_S = 10
@@ -34,7 +39,7 @@ def prefect_server(
         own = None if _is_known_to_be_configured() else stack.enter_context(TemporaryServer(busy))
         check()
         _import_quickly("prefect.flow_engine", *filter(None, [meanwhile]))
-        from slow_thinker.orchestration import connection, history
+        from slow_thinker.orchestration import configured_server, connection, history
 
         if own and not connection.has_server():
             stack.enter_context(connection.using(own.url, own.password))
@@ -45,8 +50,10 @@ def prefect_server(
         else:
             if own:
                 own.process.kill()
-            connection.check_configured_server()
             stack.enter_context(connection.logging_to_file())
+            if connection.configured_url():  # Or else it is the server of a caller's own flow.
+                server = stack.enter_context(configured_server.connected())
+                print(f"Using {server}.", file=sys.stderr)
             yield False
 
 
@@ -94,6 +101,7 @@ class TemporaryServer:
                 self.process = subprocess.Popen(
                     [sys.executable, "-P", "-m", f"{__package__}.temporary_server", str(listening.fileno())],
                     env=server_environment() | settings,
+                    cwd=prefect_home(),
                     pass_fds=[listening.fileno()],
                     stdin=subprocess.PIPE,
                     stdout=log,

@@ -1,5 +1,6 @@
 """The Prefect server, its UI and the deployments, in one command."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,7 @@ def serve(
     from slow_thinker.deployments.schedule import StudySchedule
     from slow_thinker.deployments.serving import LOG, Service
     from slow_thinker.orchestration.environment import log_path
+    from slow_thinker.orchestration.serve_password import choose_password
     from slow_thinker.store.database import open_store
     from slow_thinker.tasks.study_requests import study_request
 
@@ -39,11 +41,14 @@ def serve(
         study_request(study)  # A mistake in it should show now, and not at two in the morning.
         schedule.check()
     open_store()  # Its errors come before anything is started.
-    with Service(port, schedule) as service:
+    password = choose_password(note)
+    with Service(port, schedule, password) as service:
         note("Starting the Prefect server ...")
         service.wait_until_ready()
         say(f"Prefect UI: {service.ui_url}")
         say(f"export PREFECT_API_URL={service.api_url}")
+        say(f"export PREFECT_API_AUTH_STRING={shlex.quote(password)}")
+        note("Sign in to the UI with the whole of that last value.")
         if schedule.active:
             note(f'{study} runs at "{cron}" ({timezone}) while this is served. Each firing is paid for.')
         note(f"Relative paths start in {Path.cwd()}. The log is {log_path(LOG)}. Ctrl-C stops all.")

@@ -16,6 +16,7 @@ from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
+from slow_thinker.proxies import UnusableProxy, reaching
 
 # Not through its environment variable, which is read when any library first imports huggingface_hub.
 constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -42,7 +43,7 @@ class Download:
 
 
 def plan(repo: str, file: str, folder: Path) -> Download:
-    with _explained(repo, file):
+    with _hub_request(repo, file):
         found = get_hf_file_metadata(hf_hub_url(repo, file))
     if found.commit_hash is None or found.size is None or found.etag is None:
         raise SlowThinkerError(
@@ -113,7 +114,7 @@ def _get_missing_bytes(download: Download, advance: Callable[[int], None]) -> No
         advance(count)
 
     progress: Any = lambda **_: nullcontext(SimpleNamespace(update=update))  # noqa: E731
-    with _explained(download.repo, download.file), download.path.open("ab") as file:
+    with _hub_request(download.repo, download.file), download.path.open("ab") as file:
         http_get(
             hf_hub_url(download.repo, download.file, revision=download.commit),
             file,
@@ -125,9 +126,13 @@ def _get_missing_bytes(download: Download, advance: Callable[[int], None]) -> No
 
 
 @contextmanager
-def _explained(repo: str, file: str) -> Iterator[None]:
+def _hub_request(repo: str, file: str) -> Iterator[None]:
+    """Sets up the proxy, and explains what goes wrong."""
     try:
-        yield
+        with nullcontext() if constants.HF_HUB_OFFLINE else reaching(hf_hub_url(repo, file)):
+            yield
+    except UnusableProxy as error:
+        raise InputError(f"Can't download {repo} from Hugging Face. {error}") from None
     except errors.GatedRepoError:
         raise InputError(
             f"{repo} is gated. Accept its terms at https://huggingface.co/{repo} and set HF_TOKEN."
