@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from slow_thinker.inputs.config import load_config
 from slow_thinker.inputs.documents import load_document
 from slow_thinker.inputs.limits import MAX_BYTES, MAX_VALUES
 from slow_thinker.models.errors import InputError
@@ -133,3 +134,61 @@ def test_json_and_yaml_give_the_same_data(value):
 def test_any_text_is_read_or_refused(pieces):
     with suppress(InputError):
         assert "a" in load_document("a: " + "".join(pieces), "case").data
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("task: Do not touch server #2 or the billing database", 1),
+        ("task: Go\ncontext: #general is the channel\ntitle: A", 2),
+        ("task: #1 aim is\n  to move", 1),
+        ("task: Do not touch\n  server\t#2\n  or billing", 2),
+        ("task: Do not touch server\n  #2 or billing", 2),
+        ("title: 2027 #2", 1),
+        ("feedback: Dial 1, then #\ntask: Go", 1),
+        ("constraints:\n  - Be quick # really\n  # More:\n  - #1 rule", 4),
+        ("constraints:\n- #1 rule\n- Be quick", 2),
+        ("constraints:\n- Be quick\n- Spare\n  #2", 4),
+        ("constraints: [Be quick, spare #2, be kind]\ntask: Go", 1),
+        ("constraints: [Be quick, #1 rule\n  ]", 1),
+        ("constraints: [Be quick, #1 rule]\ntask: Go", 1),
+        ("task: Go\nconstraints: [#1 rule]", 2),
+        ("cases:\n  - {task: Spare #2, title: A}", 2),
+        ("analyst:\n  rubric:\n    v1.2: Spares #2", 3),
+        ("llm_configs:\n  - model: m\n    persona: Critic #1", 3),
+        ("matrix:\n  llm_configs.0.persona:\n    - Critic #1", 3),
+        ("arms:\n  a: {analyst.rubric.care: Spares #2\n  }", 2),
+        ("name: &name Move #2\ntitle: *name", 1),
+        (f"task: Use {KEY} #{KEY}", 1),
+    ],
+)
+def test_text_that_yaml_would_cut_at_a_hash_is_refused(text, line, newline):
+    with pytest.raises(InputError, match=f"line {line}: .*Put quotes round the text") as caught:
+        load_document(text.replace("\n", newline), "case")
+    assert "canary" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "data"),
+    [
+        ("task: Learn C# # like this #2", {"task": "Learn C#"}),
+        ("task: 'Spare #2' #why", {"task": "Spare #2"}),
+        ("task: |\n  Spare #2\n  #3 too", {"task": "Spare #2\n#3 too"}),
+        ("task: Go\n#context: Old\nseed: 2 #why", {"task": "Go", "seed": 2}),
+        ("constraints: #all\n  - A\n  #- B\n  - C", {"constraints": ["A", "C"]}),
+        ("constraints:\n  - A\n  #- B: #2\n  - C", {"constraints": ["A", "C"]}),
+        ("cases:\n  - task: Go\n    #title: Old", {"cases": [{"task": "Go"}]}),
+        ("arms:\n  context:\n    seed: 1 #why", {"arms": {"context": {"seed": 1}}}),
+    ],
+)
+def test_comments_and_quoted_hashes_are_read(text, data):
+    assert load_document(text, "case").data == data
+
+
+def test_a_set_value_is_never_cut_at_a_hash():
+    assert (
+        load_config(None, overrides=["analyst.rubric.care=Spares #2"]).analyst.rubric["care"] == "Spares #2"
+    )
+    with pytest.raises(InputError, match="Put quotes round the text"):
+        load_config(None, overrides=["analyst.rubric={care: Spares #2}"])

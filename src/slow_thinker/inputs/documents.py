@@ -97,7 +97,7 @@ def _parse(text: str, name: str, suffix: str) -> Any:
         raise InputError(f"{name}: is inside a Markdown code fence. Remove the two lines with ```.")
     if suffix == ".json" or (suffix not in (".yaml", ".yml") and _JSON_CONTENT.match(text)):
         return _parse_json(text, name)
-    return parse_yaml(text, name)
+    return parse_yaml(text, name, is_document=True)
 
 
 def _parse_json(text: str, name: str) -> Any:
