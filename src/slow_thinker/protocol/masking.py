@@ -1,100 +1,72 @@
-"""Hiding the names that would tell one model which other model wrote a plan."""
+"""Dropping a model's statement of who it is. Any other mention of a vendor or a person is part of the plan."""
 
 import re
 from collections.abc import Callable, Iterable
 
-MASK = "[name hidden]"
-
-# Never ordinary words, in any case.
-_DISTINCT = "openai|chatgpt|deepseek|deepmind|qwen|mixtral|codestral|smollm|nemotron|zhipu|chatglm"
-# Names when they have a capital: "Anthropic", but not "the anthropic principle".
-_CAPITALISED = (
-    r"Anthropic(?! [Pp]rinciple)|Gemini|Mistral(?! [Ww]ind)|xAI|LLaMA"
-    r"|(?<!Jean-)Claude(?! (?!Sonnet|Opus|Haiku|Code)[A-Z][a-z])"
+_NAMES = (
+    "claude|chatgpt|gpt|gemini|gemma|llama|mistral|mixtral|grok|deepseek|qwen|kimi|glm|chatglm|phi|smollm"
+    "|nemotron|copilot|anthropic|openai|google|deepmind|meta|microsoft|amazon|alibaba|xai|moonshot|zhipu"
+    "|cohere|nvidia|ibm|hugging face|通义千问|通义|千问|文心一言|豆包|深度求索|阿里巴巴|阿里云|智谱|月之暗面|百度|谷歌"
 )
-# Also words, people or products, so hidden only with a version or where a model speaks of itself.
-_FAMILIES = "claude|gemini|mistral|gpt|llama|gemma|grok|phi|kimi|glm|sonnet|opus|haiku"
-_VENDORS = (
-    "anthropic|google|meta|microsoft|amazon|alibaba|cohere|moonshot|nvidia|ibm|hugging face|huggingface"
+# A statement holds nothing but names and these words, so "I am Claude's manager" is not one.
+_WORDS = (
+    r"[rvk]?[0-9][0-9a-z]*+(?:\.[0-9]++)*+|sonnet|opus|haiku|pro|flash|mini|nano|turbo|instruct|oss|cloud"
+    "|an?|the|your|s|ai|llm|large|language|model|assistant|chatbot|artificial|intelligence|helpful|by|from"
+    "|made|built|created|developed|trained|designed|written|drafted|generated|called|named|known as"
+    "|une?|le|l|d|ia|grand|modèle|de|langage|artificielle|(?:créé|développé|conçu|entraîné)e?|par"
+    "|eine?|der|das|ki|großes|sprachmodell|modell|assistent|von|(?:entwickelt|erstellt|trainiert)(?:e[rs]?)?"
+    "|una|uma?|el|o|modell?o|lenguaje|linguagem|linguistico|ass?istente|intelig[eê]ncia|por|pel[ao]|da|di"
+    "|(?:cread|desarrollad|entrenad|criad|desenvolvid|treinad|creat|sviluppat|addestrat)[oa]"
+    "|ии|большая|языковая|модель|ассистент|помощник|от|компани(?:ей|и)|(?:создан|разработан|обучен)(?:ный|ная|\u0430)?"
+    "|हूँ|हूं"
 )
-
-_TIER = r"(?:sonnet|opus|haiku|pro|flash|ultra|mini|nano|lite|turbo|instruct|large|small|(?-i:AI))\b"
-_DETAIL = (
-    rf"(?:[ -]{_TIER}|[-:.]?[rvk]?[0-9][0-9a-z]*+| [0-9]++(?:\.[0-9]++|o\b|(?= {_TIER}|[,.)](?![0-9]))))"
+_UNSPACED_WORDS = (
+    "一[个個款名]|由|[来來]自|公司|的|[开開研][发發発]|[训訓][练練]|[创創][建造]|推出|打造|人工智能|智能|助手|助理"
+    "|大型|超大规模|大|[语語]言|模型|によって|により|が|の|された|した|作成|大規模|言語|モデル|アシスタント|です|と申します"
+    "|에서|이|가|의|만든|개발한|어시스턴트|언어|모델|입니다"
 )
-_DETAILS = rf"{_DETAIL}{{0,12}}"
-_KNOWN = (
-    rf"(?:{_DISTINCT}|(?-i:{_CAPITALISED})){_DETAILS}"
-    rf"|(?!(?-i:PHI|Opus [0-9]++[^.]|Sonnet [0-9]++[^.]))(?:{_FAMILIES})(?=-?[0-9k]|-{_TIER}|-oss| [0-9])"
-    rf"(?:-oss{_DETAILS}|{_DETAIL}{_DETAILS})"
-    r"|o[134]-(?:mini|pro|preview)"
+_I_AM = (
+    r"(?<!\w)(?:I am|I['\u2019]m|I was|my name is|this (?:plan|proposal) was(?= \w+ by)"
+    r"|je suis|je m['\u2019]appelle|ich bin|ich heiße|ich wurde|(?:yo )?soy|me llamo|(?:eu )?sou|(?:io )?sono"
+    r"|ik ben|я(?: [—\u2013-])?|меня зовут|मैं|أنا|저는|나는)(?= )|我是|我叫|私は"
 )
-_MADE_BY = r"(?:made|built|created|developed|trained) by"
-_SELF_MADE = (
-    rf"(?:(?:language model|AI model|AI assistant|\b(?-i:AI|LLM)|{re.escape(MASK)}),? (?:{_MADE_BY}|from|by)"
-    rf"|\bI(?: was| am|'m) {_MADE_BY}) "
+# "As Claude" is a statement only if the speaker goes on in the first person.
+_AS = {
+    "(?:speaking )?as": r"(?:I|my)\b",
+    "en tant qu(?:e|(?=['\u2019]))": r"(?:je\b|j['\u2019])",
+    "als": r"[a-zäöüß]+ i(?:ch|k)\b",
+    "com[oe]": r"(?<=, )(?-i:[a-z]+(?:o|ía|ria|rei))\b",
+    "как|будучи": r"я\b",
+    "[作身][为為]": "我",
+}
+_WORD_END = r"(?![a-zà-ÿ\u0430-\u044f])"
+_COMMA = ",\uff0c、"
+_CLAUSE_END = (
+    rf"\)?(?: ?(?:[{_COMMA}.;:!。\uff1b\uff1a\uff01।—\u2013](?!\.?[0-9a-z])|- |(?m:$))| and(?= I\b))[ \t]*"
 )
+_QUOTATION = r'"[^"\n]{0,300}"|“[^“”\n]{0,300}”|«[^«»\n]{0,300}»|「[^「」\n]{0,300}」|`[^`\n]{0,300}`'
 
 
 def masker(models: Iterable[str], task_text: str) -> Callable[[str], str]:
-    """A function that hides the panel's names and well-known ones, but none that the task itself uses."""
-    task = task_text.lower()
-    task_words = set(re.findall(r"[a-z]+|\bo[0-9]", task))
-    names = {name for model in models for name in _names(model.lower()) if name.strip("/")}
-    names = {name for name in names if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", task)}
-    own = _any_of(name for name in names if _is_distinct(name))
-    anyone = rf"(?:{_any_of(names)}|{_FAMILIES}|{_VENDORS}){_DETAILS}"
+    """A function that drops such statements, unless they are quoted or the task itself uses their names."""
+    own = {part for model in models for part in re.findall(r"(?:^|/)([a-z][a-z0-9]+)", model.lower())}
+    name = re.compile(rf"(?<![a-z])(?:{'|'.join([_NAMES, *sorted(own)])})(?![a-z])", re.IGNORECASE)
+    in_task = set(name.findall(task_text.lower()))
+    word = rf"(?>{name.pattern}|(?:{_WORDS}){_WORD_END}|{_UNSPACED_WORDS})"
+    who = rf"(?:[ {_COMMA}'\u2019()*-]{{0,4}}+{word}){{1,24}}\**"
+    forms = [rf"(?:{_I_AM}){who}{_CLAUSE_END}", rf"(?<=\bI),{who},"]
+    forms += [rf"(?<!\w)(?<!\w )(?:{start}){who}\)?[{_COMMA}]? ?(?={rest})" for start, rest in _AS.items()]
+    statement = re.compile(rf"{_QUOTATION}|(?P<statement>{'|'.join(forms)})", re.IGNORECASE)
 
-    def hide(match: re.Match[str]) -> str:
-        name = match["name"].lower()
-        family = re.match(r"o[0-9]|[a-z]*", name)
-        if name not in names and family and family[0] in task_words:
-            return match[0]
-        return match["before"] + MASK
+    def drop(match: re.Match[str]) -> str:
+        names = set(name.findall((match["statement"] or "").lower()))
+        return "" if names - in_task else match[0]
 
-    patterns = [
-        re.compile(rf"(?P<before>{before})(?P<name>{name})(?!\w){after}", re.IGNORECASE)
-        for before, name, after in (
-            (r"(?<!\w)", f"{own}|{_KNOWN}", ""),
-            (r"\b(?:I am|I['\u2019]m|my name is) ", anyone, r"(?=[,.;:!)]|$| (?:and|from|by)\b)"),
-            (
-                r"\b(?<!such )as ",
-                anyone,
-                rf"(?=,? (?:I\b|{_MADE_BY}|an? (?:large )?(?:AI|language model)\b))",
-            ),
-            (_SELF_MADE, anyone, ""),
-            (r"(?<!\w)", _VENDORS, rf"(?=(?:['\u2019]s)? {re.escape(MASK)})"),
-        )
-    ]
-
-    # Nearly all text holds no name, and this finds that out many times faster than the patterns do.
-    clues = {*names, *f"{_DISTINCT}|{_FAMILIES}|{_VENDORS}|xai|o1-|o3-|o4-".split("|")}
+    clues = [*_NAMES.split("|"), *own]
 
     def mask(text: str) -> str:
+        # Nearly all text holds no name, and this finds that out many times faster than the pattern does.
         lowered = text.lower()
-        if not any(clue in lowered for clue in clues):
-            return text
-        for pattern in patterns:
-            text = pattern.sub(hide, text)
-        return text
+        return statement.sub(drop, text) if any(clue in lowered for clue in clues) else text
 
     return mask
-
-
-def _names(model: str) -> set[str]:
-    """From "ollama/acme-7b:q4": that, "acme-7b:q4", "acme-7b" and "acme"."""
-    last = model.rpartition("/")[2].removesuffix(".gguf")
-    return {model, last, last.partition(":")[0], re.split(r"[-_:.]", last)[0]}
-
-
-def _is_distinct(name: str) -> bool:
-    """Whether a name can be told from an ordinary word or label, unlike "test", "m1" or "step-1"."""
-    if re.fullmatch(r"(?:step|phase|stage|plan|test|tier|level|week|day)?[-_]?[0-9.]*", name):
-        return False
-    return "/" in name or (
-        len(name) > 4 and bool(re.search(r"[0-9]|[-_](?:model|llm)|(?:model|llm)[-_]", name))
-    )
-
-
-def _any_of(names: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"

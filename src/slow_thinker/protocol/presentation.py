@@ -99,7 +99,7 @@ class Presenter:
         return Presentation(plans, list(distinct.values()), references)
 
     def _texts(self, texts: list[str]) -> list[str]:
-        return [as_data(self._mask(text)) for text in texts]
+        return [shown for text in texts if (shown := as_data(self._mask(text)))]
 
     def _lines(self, proposal: Proposal, characters: int | None) -> list[_Line]:
         if (proposal.id, characters) not in self._prepared:
