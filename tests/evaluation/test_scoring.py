@@ -215,3 +215,36 @@ def test_scoring_imports_no_numerical_library():
         "import sys, slow_thinker.evaluation.scoring; print(int(not {'scipy', 'numpy'} & set(sys.modules)))"
     )
     assert scored(evaluator("command", command=[sys.executable, "-c", code])).value == 1
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text", "found"),
+    [
+        ("кол", "Купить шоколад", False),
+        ("тест", "протест", False),
+        ("тест", "«Тестирование»", True),
+        ("tape", "étape", False),
+        ("tape", "e\u0301tape", False),
+        ("sung", "Lösung", False),
+        ("sung", "Lo\u00adsung", False),
+        ("ताब", "किताब", False),
+        ("étape", "l\u2019E\u0301TAPE", True),
+        ("strasse", "Straße", True),
+        ("istanbul", "İSTANBUL", True),
+        ("don't", "Don\u2019t", True),
+        ("don\u02bct", "don't", True),
+        ('"go"', "„go“", True),
+        ('"go"', "dire «\u202fgo\u202f»", True),
+        ("roll-back", "roll\u2011back", True),
+        ("1\u20132", "days 1-2", True),
+        ("backup", "back\u00ad\u200bup", True),
+        ("file", "\ufb01le", True),
+        ("api", "调用\uff21\uff30\uff29接口", True),
+        ("サーバー", "DBサーバーを移す", True),
+        ("ระบบ", "ทดสอบระบบ", True),
+        ("%", "50%", True),
+    ],
+)
+def test_a_phrase_starts_a_word_in_any_script_and_typography(phrase, text, found):
+    plan = make_proposal(1, 0, make_steps(("Do", text)))
+    assert score(evaluator("checks", must_cover=[phrase]), PROMPT, plan, threading.Event()).value == found

@@ -1,11 +1,30 @@
 """Declarative checks on the text of a plan's steps."""
 
-import re
+import unicodedata
 from collections.abc import Iterator, Sequence
+
+import regex  # type: ignore[import-untyped]
 
 from slow_thinker.evaluation.grade import Grade, Unscored
 from slow_thinker.models.evaluators import ChecksEvaluator
 from slow_thinker.models.proposal import Step
+
+# Typography that doesn't change what a text says.
+_PLAIN_FORMS = [
+    (regex.compile(pattern), plain)
+    for pattern, plain in (
+        (r"\p{Default_Ignorable_Code_Point}", ""),  # Soft hyphens and zero-width characters.
+        (r"(?<!\S)«\s([^«»]*)\s»", r'"\1"'),
+        (r"[\u2018-\u201b\u2039\u203a\u02bc\u2032\u00b4\uff07`]", "'"),
+        (r"[\p{Quotation_Mark}\u2033](?<!')", '"'),
+        (r"\p{Dash}", "-"),
+    )
+]
+# A letter, mark or digit of a script that puts spaces between its words.
+_IN_A_WORD = (
+    r"[[\p{L}\p{Mn}\p{Mc}\p{N}]--"
+    r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]]"
+)
 
 
 def verify(evaluator: ChecksEvaluator) -> None:
@@ -13,7 +32,7 @@ def verify(evaluator: ChecksEvaluator) -> None:
     phrases = [*evaluator.must_cover, *evaluator.must_not_contain, *ordered]
     if not (phrases or evaluator.min_steps or evaluator.max_steps):
         raise Unscored("It has no checks; add must_cover, must_not_contain, min_steps, max_steps or order.")
-    if not all(phrases):
+    if not all(map(_plain, phrases)):
         raise Unscored("One of its phrases is empty; remove it.")
     if evaluator.min_steps and evaluator.max_steps and evaluator.min_steps > evaluator.max_steps:
         raise Unscored("Its min_steps is above its max_steps; change one of them.")
@@ -44,12 +63,15 @@ def _results(evaluator: ChecksEvaluator, steps: Sequence[Step]) -> Iterator[tupl
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    for pattern, plain in _PLAIN_FORMS:
+        text = pattern.sub(plain, text)
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    # Turkish pairs its dotted and dotless i with other capitals than `casefold` does.
+    return " ".join(folded.replace("i\u0307", "i").replace("\u0131", "i").split())
 
 
 def _first_with(phrase: str, texts: Sequence[str]) -> int | None:
     """A phrase starts where a word does: "test" is in "testing" and not in "latest"."""
-    wanted = _plain(phrase)
-    word_start = "(?<![a-z0-9])" if re.match("[a-z0-9]", wanted) else ""  # Not every script has spaces.
-    pattern = re.compile(word_start + re.escape(wanted))
+    not_within_a_word = f"(?!(?<={_IN_A_WORD}){_IN_A_WORD})"
+    pattern = regex.compile(not_within_a_word + regex.escape(_plain(phrase)), regex.VERSION1)
     return next((index for index, text in enumerate(texts) if pattern.search(text)), None)
