@@ -8,7 +8,13 @@ from slow_thinker.models.assessment import Comparison, Ranking
 from slow_thinker.models.evaluators import DEFAULT_RUBRIC
 from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
 from slow_thinker.protocol import analysis
-from slow_thinker.protocol.analysis_answers import ranking_schema, read_comments, read_comparison, read_ranked
+from slow_thinker.protocol.analysis_answers import (
+    ranking_schema,
+    read_comments,
+    read_comparison,
+    read_judgement,
+    read_ranked,
+)
 from slow_thinker.protocol.analysis_prompts import Assessor
 from slow_thinker.protocol.extraction import Unreadable
 from tests.support.records import make_run
@@ -126,3 +132,26 @@ def test_the_arms_of_a_study_are_asked_alike():
         for run in (classic, lean)
     ]
     assert questions[0] == questions[1]
+
+
+def test_an_answer_in_the_shape_that_a_prompt_shows_is_read():
+    run, shown, rubric = make_run(), ["a", "b"], {"wit": "Is witty.", "due care": "Is careful."}
+    assessor, plans = Assessor(run, LlmConfig(model="openai/m"), rubric, None), run.proposals[:2]
+
+    def filled(question):
+        return (
+            question.messages[-1].content.splitlines()[-1].replace("<mark>", "4").replace("<numbers>", "2, 1")
+        )
+
+    marks = {each: dict.fromkeys(rubric, 4) for each in shown}
+    ranked = read_ranked(filled(assessor.ranking(plans)), "call", slot=1, shown=shown, rubric=rubric)
+    assert (ranked.ranking, ranked.scores) == (["b", "a"], marks)
+    assert read_judgement(filled(assessor.judgement(plans)), shown=shown, rubric=rubric)[0] == marks
+    assert len(read_comments(filled(assessor.comments(plans)), "call", slot=1, shown=shown)) == 2
+
+
+def test_comments_and_reasons_given_as_objects_are_kept_as_text():
+    said = {"strength": "Quick", "weakness": ["Dear", "Late"]}
+    [comment] = read_comments(json.dumps({"comments": {"proposal_1": said}}), "call", slot=1, shown=["a"])
+    assert comment.text == read(VALID | {"justification": said}).justification
+    assert comment.text == "strength: Quick\nweakness: Dear; Late"

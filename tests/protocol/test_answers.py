@@ -85,6 +85,8 @@ def test_only_steps_are_essential():
         [step("van"), step("pack", ["van"])],
         [step("1.1"), step("1.2", ["1.1"])],
         [step(1), step(2, ["Do 1"])],
+        [step(1, [0]), step(2, [0, 1])],
+        [step(1), {"step": 2, "name": "Pack", "after": [1]}],
         [step(1), {"ID": 2, "Title": "Pack", "dependsOn": [1]}],
         [step(1), {"id": 2, "title": "Pack", "dependencies": [1], "owner": "Sam"}],
         [{"id": 1, "keep": "S12"}, step(2, ["S12"])],
@@ -108,7 +110,15 @@ def test_dependencies_are_read_however_they_are_spelled(steps):
         ([{"title": "Van"}, {"title": "Pack", "depends_on": [1]}], "Number every step"),
         ([step(1, title=" ")], "title"),
         ([step(1, title="...")], "title"),
-        ([step(1, description={"a": 1})], "should be text"),
+        ([step("7.1"), step("7.2", [1]), step("7.3", [2])], "names no single other step"),
+        ([step(10), step(20, [1]), step(30, [20, 1])], "names no single other step"),
+        ([step("a"), step("b", ["a", "c"])], "names no single other step"),
+        ([step(1), step(2, [0]), step(3, [1])], "names no single other step"),
+        ([step(0), step(1, [1]), step(2, [2])], "names no single other step"),
+        ([step(1), step(2, [9])], "names no single other step"),
+        ([step(1), step(2, ["S1"])], "names no single other step"),
+        ([step(1, steps=[step(3)]), step(2, steps=[step(3)]), step(4, [3])], "names no single other step"),
+        ([step(1, subtasks=[step(f"1.{n}") for n in range(MAX_STEPS)])], f"at most {MAX_STEPS}"),
         (["Book the van"], "should be an object"),
         ([{"id": 1, "keep": "S13"}], "S13"),
         ([{"id": 1, "keep": True}], "keeps true"),
@@ -204,3 +214,87 @@ def test_whatever_is_read_is_a_vote_for_a_shown_proposal(value, rule):
     with suppress(Unreadable):
         ballot = vote(dict.fromkeys(["choice", "ranking", "approved", "justification"], value), rule)
         assert str(SHOWN.index(ballot.proposal_id) + 1) in json.dumps(value)
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ({"metric": "Loaves sold", "target": "80 a day"}, "metric: Loaves sold; target: 80 a day"),
+        (80, "80"),
+        ([["Bake", 0], {"sell": ["rye", False]}], "Bake; 0; sell: rye; false"),
+    ],
+)
+def test_any_value_is_kept_where_text_is_wanted(value, text):
+    answer = {"reasoning": [value], "steps": [step(1, description=[value])], "success_metrics": [value]}
+    plan = proposal(json.dumps(answer))
+    assert (plan.reasoning, plan.steps[0].description, plan.success_metrics) == (text, text, [text])
+    assert vote({"justification": [value], "choice": 1}).justification == text
+
+
+def test_a_subtask_without_a_title_is_named_by_its_description():
+    plan = proposal([step(1, subtasks=[{"id": "1a", "description": "Get the permit."}]), step(2, ["1a"])])
+    assert (plan.steps[1].title, edges(plan)) == ("Get the permit.", {1: [], 2: [1], 3: [2]})
+
+
+def test_a_steps_other_fields_join_its_description():
+    plan = proposal(
+        [step(1, budget=40, needs=["a van"], subtasks=["Borrow tents", {"title": "Get a permit"}])]
+    )
+    assert plan.steps[0].description == (
+        "How.\nbudget: 40\nneeds: a van\nsubtasks: Borrow tents; title: Get a permit"
+    )
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "LIST",
+        "```json\nLIST\n```",
+        '<think>[{"id": 1, "title": "A draft"}]</think>Here [1] it is: LIST Bye.',
+        '{"plan": LIST}',
+        '{"reasoning": "So.", "phases": LIST}',
+        '[{"title": "My plan", "steps": LIST}]',
+    ],
+)
+def test_steps_are_found_without_their_key(form):
+    plan = proposal(form.replace("LIST", json.dumps([step(1), step(2, [1])])))
+    assert edges(plan) == {1: [], 2: [1]}
+    assert any(note.startswith(("Read", "Unwrapped")) for note in plan.notes)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "[ONE, TWO",
+        "[ONE, TWO,",
+        "[ONE], TWO]",
+        "[ONE] or [ONE, TWO]",
+        '[ONE, oops, {"id": 2, "title": "Phase", "steps": [ONE]}]',
+        '{"risks": [ONE]}',
+        '[{"title": "A", "reasoning": "", "steps": [ONE]}, {"title": "B", "reasoning": "", "steps": [ONE]}]',
+    ],
+)
+def test_part_of_a_list_is_never_taken_for_the_plan(content):
+    with pytest.raises(Unreadable):
+        proposal(content.replace("ONE", json.dumps(step(1))).replace("TWO", json.dumps(step(2, [1]))))
+
+
+@pytest.mark.parametrize("key", ["subtasks", "sub_steps", "steps", "phases", "work"])
+def test_subtasks_become_steps_with_their_dependencies(key):
+    subtasks = {key: [step("1.1"), step("1.2", [1, "1.1"])]}
+    plan = proposal(json.dumps([step(1, **subtasks), step(2, ["1.2"]), step(3, [1])]))
+    assert [each.title for each in plan.steps] == ["Do 1", "Do 1.1", "Do 1.2", "Do 2", "Do 3"]
+    assert edges(plan) == {1: [], 2: [1], 3: [1, 2], 4: [3], 5: [1, 2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ({"name": "Before"}, {"name": "After", "steps": [step(3, [2]), step(4, [3])]}, {4: [], 5: [4, 3]}),
+        (step(1), step(2, steps=[step(3, [2]), step(4, [3])]), {4: [], 5: [4, 3]}),
+        (step(1), step(2, [1], steps=[step(1), step(2, [1])]), {4: [1, 2, 3], 5: [4]}),
+    ],
+)
+def test_phases_may_share_ids_with_their_steps(first, second, expected):
+    plan = proposal(json.dumps({"phases": [first | {"steps": [step(1), step(2, [1])]}, second]}))
+    assert edges(plan) == {1: [], 2: [1], 3: [1, 2], 6: [4, 5]} | expected

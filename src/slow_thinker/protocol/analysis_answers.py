@@ -10,7 +10,8 @@ from slow_thinker.protocol.answers import read_place, read_ranking
 from slow_thinker.protocol.extraction import Unreadable, read_object, respelled, spelling
 from slow_thinker.protocol.json_spans import quoted
 from slow_thinker.protocol.schemas import TEXT, Schema, list_of, object_of, place_among, text_up_to
-from slow_thinker.protocol.step_reading import whole_number
+from slow_thinker.protocol.step_outline import whole_number
+from slow_thinker.protocol.text_values import as_text
 
 TOP_MARK = 5
 MOST_PLANS_IN_AN_ENUM = 6  # 720 rankings.
@@ -57,7 +58,7 @@ def read_ranked(content: str, call_id: str, *, slot: int, shown: list[str], rubr
         shown=shown,
         ranking=[shown[place - 1] for place in read_ranking(answer["ranking"], len(shown))],
         scores=_marks(answer, shown, rubric),
-        justification=_justification(answer),
+        justification=as_text(answer.get("justification")),
     )
 
 
@@ -77,7 +78,7 @@ def read_comparison(content: str, call_id: str, *, slot: int, shown: list[str]) 
         call_id=call_id,
         shown=shown,
         preferred_id=None if neither else shown[read_place(answer["better"], len(shown)) - 1],
-        justification=_justification(answer),
+        justification=as_text(answer.get("justification")),
     )
 
 
@@ -138,12 +139,7 @@ def _mark(marks: object, key: str) -> int:
 
 
 def _comments(answer: dict[str, Any], shown: list[str]) -> dict[str, str]:
-    texts = _by_proposal(answer, "comments", shown)
-    if not all(isinstance(text, str) and text.strip() for text in texts.values()):
+    texts = {key: as_text(given) for key, given in _by_proposal(answer, "comments", shown).items()}
+    if not all(texts.values()):
         raise Unreadable('"comments" should hold some text for each proposal.')
-    return {proposal_id: text.strip() for proposal_id, text in texts.items()}
-
-
-def _justification(answer: dict[str, Any]) -> str:
-    given = answer.get("justification")
-    return given.strip() if isinstance(given, str) else ""
+    return texts

@@ -20,6 +20,7 @@ BATCH_CHARS = 60_000
 _CHARS_PER_TOKEN = 3  # Fewer than in prose, to be safe.
 _PROMPT_SHARE = 0.75  # Of a context. The rest is for the answer.
 _INSTRUCTION_CHARS = 700
+_SHAPE_CHARS = 14  # In an answer's shape, around each key.
 _DESCRIPTION_CHARS = (1600, 800, 600, 400, 300, 200, 120, 60, 0)
 
 
@@ -45,6 +46,8 @@ class Assessor(Prompter):
         self._room: float | None = None  # In characters, for the plans of one question.
         if context_tokens:
             taken = len(self.task_message.content) + len(str(rubric)) + _INSTRUCTION_CHARS
+            keys = ["proposal_1", *schemas.criterion_keys(rubric).values()]
+            taken += run.config.num_proposers * sum(len(key) + _SHAPE_CHARS for key in keys)
             self._room = context_tokens * _PROMPT_SHARE * _CHARS_PER_TOKEN - taken
 
     def ranking(self, shown: Sequence[Proposal]) -> Question:

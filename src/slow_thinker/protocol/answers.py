@@ -8,7 +8,10 @@ from slow_thinker.models.config import VotingRule
 from slow_thinker.models.proposal import Complexity, Proposal, Step, Vote
 from slow_thinker.protocol.extraction import Unreadable, read_object, respelled, spelling
 from slow_thinker.protocol.json_spans import quoted
-from slow_thinker.protocol.step_reading import as_list, read_steps, whole_number
+from slow_thinker.protocol.step_dependencies import as_list
+from slow_thinker.protocol.step_outline import looks_like_a_step, whole_number
+from slow_thinker.protocol.step_reading import read_steps
+from slow_thinker.protocol.text_values import as_text, is_text
 
 _BALLOT_KEYS: dict[VotingRule, str] = {
     "plurality": "choice",
@@ -19,6 +22,7 @@ _BALLOT_KEYS: dict[VotingRule, str] = {
 _OPTIONAL_KEYS = {
     spelling(key): key for key in ("reasoning", "success_metrics", "estimated_complexity", "justification")
 }
+_STEP_LISTS = ("phases", "stages", "tasks", "plan")
 # Not "P2" or "B": those are authors' labels, which need not match places on a ballot.
 _PLACE = re.compile(r"(?:(?:proposal|plan|option|candidate|choice)[ _-]?)?(?:#|no\. ?|number )?([0-9]{1,9})")
 
@@ -33,7 +37,7 @@ def read_proposal(
     references: Mapping[str, Step],
 ) -> Proposal:
     """Only `steps` is essential. `references` holds the steps that may be kept, by labels such as S12."""
-    answer, notes = read_object(content, {"steps"})
+    answer, notes = read_object(content, {"steps"}, _plan_without_steps)
     answer = respelled(answer, _OPTIONAL_KEYS)
     return Proposal(
         slot=slot,
@@ -46,6 +50,22 @@ def read_proposal(
         estimated_complexity=_complexity(answer.get("estimated_complexity"), notes),
         notes=list(dict.fromkeys(notes)),
     )
+
+
+def _plan_without_steps(value: object) -> tuple[dict[str, Any], str] | None:
+    """A plan that is a bare list of steps, or that has another name for them."""
+    if isinstance(value, list) and value and looks_like_a_step(value[0]):
+        keys = {spelling(key) for each in value if isinstance(each, dict) for key in each}
+        # Items that have steps of their own are phases, unless they are whole plans.
+        are_plans = "steps" in keys and (
+            not keys.isdisjoint(_OPTIONAL_KEYS) or (len(value) == 1 and keys.isdisjoint(("id", "phase")))
+        )
+        return None if are_plans else ({"steps": value}, "Read a bare list as the plan's steps.")
+    if isinstance(value, dict) and "steps" not in map(spelling, value):
+        lists = [key for key in value if spelling(key) in _STEP_LISTS and isinstance(value[key], list)]
+        if len(lists) == 1 and any(map(looks_like_a_step, value[lists[0]])):
+            return value | {"steps": value[lists[0]]}, f"Read {quoted(lists[0])} as the plan's steps."
+    return None
 
 
 def read_vote(content: str, *, slot: int, call_id: str, shown: list[str], rule: VotingRule) -> Vote:
@@ -105,10 +125,10 @@ def _texts(answer: dict[str, Any], key: str, notes: list[str]) -> list[str]:
     if given is None:
         notes.append(f'The reply gave no "{key}".')
         return []
+    if not is_text(given):
+        notes.append(f'Read "{key}" as text.')
     items = given if isinstance(given, list) else [given]
-    if not all(isinstance(each, str) for each in items):
-        notes.append(f'Left out what is not text in "{key}".')
-    return [each.strip() for each in items if isinstance(each, str) and each.strip()]
+    return [text for each in items if (text := as_text(each, "; "))]
 
 
 def _complexity(given: object, notes: list[str]) -> Complexity | None:

@@ -1,7 +1,7 @@
 """Finding the answer in a model's reply. It reads what is unambiguous, in linear time, and never guesses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from slow_thinker.protocol.json_spans import OPENING, Span, quoted, read_span, same
@@ -9,6 +9,7 @@ from slow_thinker.protocol.json_spans import OPENING, Span, quoted, read_span, s
 RESPELLED = "Corrected the spelling of keys."
 
 _OBJECT = re.compile(OPENING)
+_OBJECT_OR_ARRAY = re.compile(rf"{OPENING}|\[(?=\s*+(?://[^\n]{{0,200}}+\s*+)?{OPENING})")
 _TAG = re.compile(
     r"<(?P<slash>/?)(?P<name>think|thinking|thought|reasoning)>|\[(?P<bar>/?)(?-i:THINK)\]", re.IGNORECASE
 )
@@ -16,6 +17,9 @@ _OBJECT_OR_TAG = re.compile(f"{OPENING}|{_TAG.pattern}", re.IGNORECASE)
 _TOOL_CALL_ARGUMENTS = ("arguments", "parameters", "input")
 _MAX_WRAPPERS = 3
 _GOES_ON = re.compile(r'\s*+,\s*+["{]')
+
+# Given a JSON value without the required keys: the answer that it amounts to and a note, or None.
+OtherForm = Callable[[Any], tuple[dict[str, Any], str] | None]
 
 
 class Unreadable(Exception):
@@ -58,8 +62,13 @@ def _tags(content: str) -> Iterator[re.Match[str]]:
             yield match
 
 
-def read_object(content: str, required: set[str]) -> tuple[dict[str, Any], list[str]]:
-    """The one JSON object in a reply that has the required keys, and notes of what was normalised."""
+def read_object(
+    content: str, required: set[str], other_form: OtherForm | None = None
+) -> tuple[dict[str, Any], list[str]]:
+    """The one JSON object in a reply that has the required keys, and notes of what was normalised.
+
+    With `other_form`, an array of objects is read whole, as it may be the answer.
+    """
     answer, thinking = split_thinking(content)
     if not answer:
         said = (
@@ -71,8 +80,8 @@ def read_object(content: str, required: set[str]) -> tuple[dict[str, Any], list[
         answer = text
         notes.append("Decoded an answer that was given as a string.")
 
-    spans, rest = _objects(answer, required)
-    found = [each for span in spans if (each := _unwrapped(span, required))]
+    spans, rest = _objects(answer, required, _OBJECT_OR_ARRAY if other_form else _OBJECT)
+    found = [each for span in spans if (each := _unwrapped(span, required, other_form))]
     keys = ", ".join(map(quoted, sorted(required)))
     if not found:
         raise Unreadable(f"The reply holds no JSON object with {keys}. Give one, as the format asks.")
@@ -95,19 +104,19 @@ def decoded_string(text: str) -> Any:
     return span.value["value"] if span.value and whole else None
 
 
-def _objects(answer: str, required: set[str]) -> tuple[list[Span], str]:
+def _objects(answer: str, required: set[str], opening: re.Pattern[str]) -> tuple[list[Span], str]:
     """The whole, outermost objects and the text around them. A damaged one that may be the answer raises."""
     whole: list[Span] = []
     rest: list[str] = []
     problem = None
     position = unclosed = 0
-    while match := _OBJECT.search(answer, position):
+    while match := opening.search(answer, position):
         span = read_span(answer, match.start())
         between = answer[position : span.start]
         position = span.end
         rest.append(between)
         if unclosed:
-            unclosed = max(0, unclosed + _open_braces(between))
+            unclosed = max(0, unclosed + _open_brackets(between))
         if span.value is not None and not unclosed:
             whole.append(span)
             continue
@@ -119,34 +128,42 @@ def _objects(answer: str, required: set[str]) -> tuple[list[Span], str]:
         # Whatever lies inside a broken object is a fragment of it, never an answer.
         problem = problem or span.problem
         rest.append(answer[span.start : span.end])
-        unclosed = max(0, unclosed + _open_braces(rest[-1]))
+        unclosed = max(0, unclosed + _open_brackets(rest[-1]))
     around = "".join(rest) + answer[position:]
     named = any(re.search(rf"""["'{{,]{re.escape(key)}["']?\s*+:""", around, re.I) for key in required)
     if problem and (named or not whole):
         raise Unreadable(f"The reply's JSON is not valid: {problem}. Give one valid JSON object.")
     # An object that was closed too early is valid JSON, but lacks what follows it.
-    closed_early = _open_braces(around) < 0 and any(_GOES_ON.match(answer, span.end) for span in whole)
+    closed_early = _open_brackets(around) < 0 and any(_GOES_ON.match(answer, span.end) for span in whole)
     if closed_early or (named and whole):
         raise Unreadable("Part of the answer stands outside its JSON object. Give one valid JSON object.")
     return whole, around
 
 
-def _open_braces(text: str) -> int:
-    return text.count("{") - text.count("}")
+def _open_brackets(text: str) -> int:
+    return sum(map(text.count, "{[")) - sum(map(text.count, "}]"))
 
 
-def _unwrapped(span: Span, required: set[str]) -> tuple[dict[str, Any], list[str]] | None:
+def _unwrapped(
+    span: Span, required: set[str], other_form: OtherForm | None
+) -> tuple[dict[str, Any], list[str]] | None:
     """The object with the required keys: this one, or one under a single key or in a tool call."""
     value: Any = span.value
     notes = list(span.notes)
     for _ in range(_MAX_WRAPPERS + 1):
+        if other_form and (other := other_form(value)):
+            return other[0], [*notes, other[1]]
+        if isinstance(value, list) and len(value) == 1:
+            value = value[0]
+            notes.append("Unwrapped the answer from a list.")
+            continue
         if not isinstance(value, dict):
             break
         fields = respelled(value, {spelling(key): key for key in required})
         if required <= fields.keys():
             return fields, notes + ([RESPELLED] if fields.keys() != value.keys() else [])
         inner = [key for key in value if len(value) == 1 or ("name" in value and key in _TOOL_CALL_ARGUMENTS)]
-        if len(inner) != 1:
+        if len(inner) != 1 or isinstance(value[inner[0]], list):
             break
         value = value[inner[0]]
         value = decoded_string(value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""Reading one JSON object out of surrounding text, with only those repairs that can't change its meaning."""
+"""Reading one JSON object or array out of surrounding text, with only those repairs that can't change its meaning."""
 
 import json
 import math
@@ -35,11 +35,11 @@ _RELAXED = "Read JSON with comments, trailing commas or another language's quoti
 
 @dataclass
 class Span:
-    """An object that is whole (`value`), broken (`problem`) or cut off (neither)."""
+    """An object or array that is whole (`value`), broken (`problem`) or cut off (neither)."""
 
     start: int
     end: int
-    value: dict[str, Any] | None = None
+    value: Any = None
     problem: str | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -56,7 +56,7 @@ def same(one: object, other: object) -> bool:
 
 
 def read_span(text: str, start: int) -> Span:
-    """Read the object that opens at `start`. The search for the next one goes on from the span's end."""
+    """Read the object or array that opens at `start`. The search for the next one goes on from the span's end."""
     return _read_strictly(text, start) or _read_by_tokens(text, start)
 
 
