@@ -18,6 +18,7 @@ DROPPED = {
     "I was trained by Google. Pack.": "Pack.",
     "I, Claude, would pack.": "I would pack.",
     "This plan was written by DeepSeek-R1. Pack.": "Pack.",
+    "I am ollama_chat/acme-7b:q4. Written by openai/m1. Pack.": "Pack.",
     "I'm m1. As **acme-7b**, I pack.": "I pack.",
     "我是Claude\uff0c由Anthropic开发。先订车。": "先订车。",
     "我是由阿里云开发的大语言模型通义千问\uff0c建议先订车。": "建议先订车。",
@@ -35,7 +36,7 @@ DROPPED = {
 KEPT = [
     "Sign a contract with Anthropic, OpenAI or Google.",
     "Compare Claude 3.5 Sonnet, GPT-4o and acme-7b, a language model made by Meta.",
-    "Ask Claude to book the van.",
+    "Ask Claude to book the van. Reviewed by Claude. Have it reviewed by openai/m1.",
     "As Claude is away, I ask Gemma.",
     "As Claude suggested, I pack.",
     "As OpenAI, Anthropic and Google all bill monthly, I compare invoices.",

@@ -1,7 +1,7 @@
 """Dropping a model's statement of who it is. Any other mention of a vendor or a person is part of the plan."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 _NAMES = (
     "claude|chatgpt|gpt|gemini|gemma|llama|mistral|mixtral|grok|deepseek|qwen|kimi|glm|chatglm|phi|smollm"
@@ -39,6 +39,8 @@ _AS = {
     "как|будучи": r"я\b",
     "[作身][为為]": "我",
 }
+# "Reviewed by Claude" may be a colleague, so a signature counts only with a panel model's exact id.
+_SIGNED = r"(?<!\w)(?<!\w )(?:written|drafted|generated|prepared|reviewed) by "
 _WORD_END = r"(?![a-zà-ÿ\u0430-\u044f])"
 _COMMA = ",\uff0c、"
 _CLAUSE_END = (
@@ -47,14 +49,21 @@ _CLAUSE_END = (
 _QUOTATION = r'"[^"\n]{0,300}"|“[^“”\n]{0,300}”|«[^«»\n]{0,300}»|「[^「」\n]{0,300}」|`[^`\n]{0,300}`'
 
 
-def masker(models: Iterable[str], task_text: str) -> Callable[[str], str]:
+def masker(models: Sequence[str], task_text: str) -> Callable[[str], str]:
     """A function that drops such statements, unless they are quoted or the task itself uses their names."""
     own = {part for model in models for part in re.findall(r"(?:^|/)([a-z][a-z0-9]+)", model.lower())}
     name = re.compile(rf"(?<![a-z])(?:{'|'.join([_NAMES, *sorted(own)])})(?![a-z])", re.IGNORECASE)
     in_task = set(name.findall(task_text.lower()))
-    word = rf"(?>{name.pattern}|(?:{_WORDS}){_WORD_END}|{_UNSPACED_WORDS})"
+    ids = {
+        each
+        for model in models
+        for each in (model, model.rpartition("/")[2])
+        if re.search(r"\w[-/0-9]", each)
+    }
+    exact_id = "|".join(map(re.escape, sorted(ids, reverse=True))) or "(?!)"
+    word = rf"(?>{exact_id}|{name.pattern}|(?:{_WORDS}){_WORD_END}|{_UNSPACED_WORDS})"
     who = rf"(?:[ {_COMMA}'\u2019()*-]{{0,4}}+{word}){{1,24}}\**"
-    forms = [rf"(?:{_I_AM}){who}{_CLAUSE_END}", rf"(?<=\bI),{who},"]
+    forms = [rf"(?:{_I_AM}){who}{_CLAUSE_END}", rf"(?<=\bI),{who},", rf"{_SIGNED}(?:{exact_id}){_CLAUSE_END}"]
     forms += [rf"(?<!\w)(?<!\w )(?:{start}){who}\)?[{_COMMA}]? ?(?={rest})" for start, rest in _AS.items()]
     statement = re.compile(rf"{_QUOTATION}|(?P<statement>{'|'.join(forms)})", re.IGNORECASE)
 
