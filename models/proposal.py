@@ -17,6 +17,10 @@ class Step(Record):
     description: str
     depends_on: list[str] = []  # Ids of steps in the same proposal.
     parent_id: str | None = None  # The earlier step that this one was kept from by reference.
+    continues: list[
+        str
+    ] = []  # Ids of steps, in plans that its author read, that the author says it carries on.
+    previous_id: str | None = None  # The step of the same slot's previous plan that it carries on.
 
 
 class Proposal(Record):

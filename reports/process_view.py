@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import combinations
 from statistics import fmean
 
 from slow_thinker.models.call import Call
 from slow_thinker.models.proposal import Proposal
 from slow_thinker.models.run import RunRecord
-from slow_thinker.protocol.lineage import Changes, Matcher
+from slow_thinker.protocol.changes import Changes, compare
+from slow_thinker.protocol.matching import Matcher
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def grid(run: RunRecord, matcher: Matcher) -> list[list[Card]]:
             calls=calls.get((number, slot), []),
             proposal=proposal,
             before=before,
-            changes=matcher.changes(before.steps, proposal.steps) if before and proposal else None,
+            changes=compare(before, proposal, matcher) if before and proposal else None,
             joined=stood if stood > number else None,
             busy=(number, slot) in late,
         )
@@ -70,12 +70,9 @@ def convergence(run: RunRecord, matcher: Matcher) -> list[Agreement]:
     found = []
     for ended in run.rounds:
         plans = [proposal for proposal in run.proposals if proposal.id in ended.proposal_ids]
-        overlaps = defaultdict(list)
-        for one, other in combinations(plans, 2):
-            overlap = matcher.overlap(one.steps, other.steps)
-            overlaps[one.slot].append(overlap)
-            overlaps[other.slot].append(overlap)
-        if by_slot := {slot: fmean(values) for slot, values in overlaps.items()}:
+        if len(plans) > 1:
+            rows = enumerate(matcher.overlaps(plans))
+            by_slot = {plans[at].slot: fmean(row[:at] + row[at + 1 :]) for at, row in rows}
             found.append(Agreement(ended.number, fmean(by_slot.values()), by_slot))
     return found
 

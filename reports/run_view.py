@@ -5,8 +5,9 @@ import json
 from slow_thinker.models.base import now
 from slow_thinker.models.call import Usage
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord
-from slow_thinker.protocol import labels, lineage
+from slow_thinker.protocol import labels, lineage, wording
 from slow_thinker.protocol.labels import prerequisites
+from slow_thinker.protocol.matching import Matcher
 from slow_thinker.reports import assessment_view, call_words, graph, process_view, verdict, votes_view
 from slow_thinker.reports.candidates import Candidates
 from slow_thinker.reports.passages import Passages
@@ -15,8 +16,8 @@ from slow_thinker.reports.timeline import timeline
 
 def run_context(run: RunRecord) -> dict[str, object]:
     candidates = Candidates(run)
-    matcher = lineage.Matcher()
-    origins = lineage.trace(run.proposals)
+    matcher = Matcher()
+    origins = lineage.trace(run.proposals, matcher)
     analysis_ids = {analysis.id for analysis in run.analyses}
     return {
         "run": run,
@@ -44,7 +45,7 @@ def run_context(run: RunRecord) -> dict[str, object]:
         "passages": Passages(),
         "draw": graph.draw,
         "prerequisites": prerequisites,
-        "title_key": lineage.title_key,
+        "title_key": wording.key,
         "usage_of": Usage.of,
         "call_name": labels.call_name,
         "words": call_words,

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slow_thinker.protocol.lineage import Matcher, shares, trace
+from slow_thinker.protocol.lineage import shares, trace
 from tests.support.records import make_proposal, make_run, make_steps
+from tests.support.rewrites import labelled
 
 
 def credits(proposals):
@@ -46,15 +47,15 @@ def test_a_rewording_stays_inferred_when_it_is_copied_on():
     ],
 )
 def test_which_titles_count_as_reworded(before, after, same):
-    first = make_proposal(1, 0, make_steps(before))
-    [(_, basis)] = credits([first, make_proposal(2, 1, make_steps(after), [first])])
+    first = make_proposal(1, 0, make_steps((before, "")))
+    [(_, basis)] = credits([first, make_proposal(2, 1, make_steps((after, "")), [first])])
     assert basis == ("inferred" if same else "new")
 
 
-def test_a_title_that_the_plan_still_holds_is_not_the_source_of_a_similar_one():
+def test_two_steps_may_carry_on_the_same_one():
     first = make_proposal(1, 0, make_steps("Test the network"))
     second = make_proposal(2, 1, make_steps("Test the network again", "Test the network"), [first])
-    assert [basis for _, basis in credits([first, second])] == ["new", "title"]
+    assert [basis for _, basis in credits([first, second])] == ["inferred", "title"]
 
 
 def test_a_reference_names_the_author_of_that_very_step():
@@ -69,24 +70,23 @@ def test_nobody_is_credited_for_a_plan_that_was_not_read():
     assert credits([a0, unread, make_proposal(1, 1, make_steps("Insure"), [a0])]) == [("P1, round 1", "new")]
 
 
-def test_changes_between_two_plans():
-    before = make_steps("Pack", ("Label", "Old."), "Define severity levels", "Insure")
-    after = make_steps("Define incident severity levels", "Pack", ("Label", "New."), "Celebrate")
-    changes = Matcher().changes(before, after)
-    assert (changes.kept, changes.added, changes.dropped) == ([after[1]], [after[3]], [before[3]])
-    assert changes.changed == [(before[2], after[0]), (before[1], after[2])]
-    assert Matcher().overlap(before, after) == 0.75
+def test_a_rewritten_step_is_credited_to_the_plan_that_it_is_closest_to():
+    draft, rewrite, _ = labelled()[0]["incident"][0]
+    own = make_proposal(1, 0, draft.steps)
+    other = make_proposal(2, 0, rewrite.steps)
+    adopted = make_steps(*((f"Do part {'x' * step.number}", step.description[20:]) for step in other.steps))
+    assert set(credits([own, other, make_proposal(1, 1, adopted, [own, other])])) == {
+        ("P2, round 0, inferred", "inferred")
+    }
 
 
-TITLES = st.lists(st.sampled_from(["Pack", "pack!", "Test the line", "Test the line early", "?"]), min_size=1)
-
-
-@settings(derandomize=True, max_examples=60, deadline=None)
-@given(TITLES, TITLES)
-def test_every_step_is_counted_once_among_the_changes(old, new):
-    changes = Matcher().changes(make_steps(*old), make_steps(*new))
-    carried = len(changes.kept) + len(changes.changed)
-    assert (carried + len(changes.dropped), carried + len(changes.added)) == (len(old), len(new))
+def test_the_author_may_name_its_sources_among_the_plans_that_it_read():
+    a0, b0, unread = (
+        make_proposal(slot, 0, make_steps(title)) for slot, title in enumerate(["Pack", "Label", "Rest"], 1)
+    )
+    named = [plan.steps[0].id for plan in (b0, unread)]
+    step = make_steps("Pack")[0].model_copy(update={"continues": named})
+    assert credits([a0, b0, unread, make_proposal(1, 1, [step], [a0, b0])]) == [("P2, round 0", "stated")]
 
 
 @settings(derandomize=True, max_examples=15, deadline=None)

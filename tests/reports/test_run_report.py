@@ -239,3 +239,15 @@ def test_dense_broad_and_circular_plans_are_drawn():
     broad = draw([*(changed(step, depends_on=[]) for step in steps[:-1]), steps[-1]]).corners
     assert broad[:-1] == sorted(broad[:-1]) and broad[0][0] == broad[-2][0] < broad[-1][0]
     assert len(draw([changed(steps[0], depends_on=[steps[1].id]), steps[1]]).paths) == 2
+
+
+def test_a_card_says_how_dependencies_and_metrics_changed():
+    run = make_run(num_proposers=1, choices=())
+    first, second = run.proposals
+    proposals = [
+        changed(first, steps=make_steps("Pack", "Label"), success_metrics=["Zero downtime"]),
+        changed(second, steps=make_steps("Label", "Pack"), success_metrics=["Downtime under 9 hours"]),
+    ]
+    said = sections(changed(run, proposals=proposals))["process"]
+    assert "Changed · 2 Label no longer after “Pack” Pack now after 1" in said
+    assert "Success metrics: 0 kept, 1 changed, 0 added, 0 dropped." in said
