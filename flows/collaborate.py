@@ -31,10 +31,16 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, alone: bool) -> N
             while not rounds[-1].is_last:
                 rounds.append(hold_round(run, previous=rounds[-1]))
             poll = hold_vote(run, rounds)
-            select_plan(run, poll, wait_for=[allow_failure(poll.task_runs)])
+            plan = select_plan(run, poll, wait_for=[allow_failure(poll.task_runs)])
             score_proposals(run)
             complete(run)
-        analyze_if_configured(run, alone=alone)
+        earlier = run.stored.plan
+        if not (
+            earlier
+            and earlier.proposal_id == plan.proposal_id
+            and any(a.verdict for a in run.stored.analyses)
+        ):
+            analyze_if_configured(run, alone=alone)
     finally:
         # A report would hold up other runs' calls, and a study writes the missing ones at its end.
         if alone or not run.was_short_of_processor:

@@ -17,7 +17,7 @@ from slow_thinker.store.studies import FINISHED, run_statuses
 from slow_thinker.tasks.policies import opaque
 from slow_thinker.tasks.study_requests import deployed_study_request
 from slow_thinker.tasks.study_runs import run_all
-from slow_thinker.tasks.study_stages import close_study, ready_arms, register_study, report_study, shortfall
+from slow_thinker.tasks.study_stages import close_study, ready_arms, register_study, report_study
 from slow_thinker.tasks.workspace import Workspace
 
 
@@ -37,9 +37,9 @@ def run_study(workspace: Workspace, request: StudyRequest, listener: StudyListen
     except Exception as error:  # Unlike Ctrl-C, this leaves time to report on the runs so far.
         stop = error
     finally:
-        progress = close_study(workspace, record)
+        shortfall = close_study(workspace, record)
     listener.study_reported(report_study(workspace, record.id))
-    if stop := stop or shortfall(progress):
+    if stop := stop or shortfall:
         raise stop
 
 
@@ -52,7 +52,7 @@ def run_share(
     due = (each for each in study.run_requests(shard, shards) if statuses.get(each.id) not in FINISHED)
     needs_cores = any(each.runs_code or each.has_embedded_model for each in study.design.configs.values())
     with nullcontext() if needs_cores else on_one_core_while_busy(spared=workspace.earlier_threads):
-        run_all(workspace, due, partial(run_protocol, workspace, alone=False), max_concurrent_runs)
+        run_all(workspace, study, due, partial(run_protocol, workspace, alone=False), max_concurrent_runs)
 
 
 @flow(retries=0, persist_result=False)

@@ -21,8 +21,12 @@ class RunFailed(SlowThinkerError):
     """The protocol can't go on."""
 
 
-class NobodyAnswered(RunFailed):
-    """Every call of a round failed: the fault is in reaching the models, not in what they wrote."""
+class Outage(SlowThinkerError):
+    """A model gave a study's run no answer. Going on without it would measure another panel."""
+
+
+class EvaluatorOutage(Outage):
+    """A judge or the checker gave a study's run no answer."""
 
 
 class BudgetReached(SlowThinkerError):

@@ -5,16 +5,18 @@ from typing import Literal
 
 from slow_thinker.models.base import Record
 from slow_thinker.models.call import Usage
+from slow_thinker.models.faults import StudyFault
 from slow_thinker.models.run import Status
 
 ALPHA = 0.05
 NEGLIGIBLE = 0.05  # A difference in score below this is not worth more cases.
 
 Measure = Literal["cost", "tokens", "time"]
-# `unfinished`: running, interrupted or stopped by a budget. `missing`: never started.
+# `unfinished`: running, interrupted, stopped by a budget or hit by an outage. `missing`: never started.
 Ending = Literal["completed", "fallback", "failed", "unfinished", "missing"]
 # `same`: any difference is negligible. `gaps`: the verdict hangs on scores that aren't known.
-Verdict = Literal["better", "worse", "same", "too_small", "gaps", "no_data"]
+# `outage`: there is none, and an outage has left runs of the arm or the baseline unfinished.
+Verdict = Literal["better", "worse", "same", "too_small", "gaps", "no_data", "outage"]
 
 
 class Estimate(Record):
@@ -52,7 +54,7 @@ class RoundScore(Record):
 
 
 class Choosing(Record):
-    """Mean scores over the runs that had several candidates, all of them scored."""
+    """Mean scores over the runs in which the voters or the checker chose among candidates, all of them scored."""
 
     runs: int
     average: float
@@ -64,7 +66,7 @@ class Choosing(Record):
 class ModelCredit(Record):
     model: str
     candidates: int
-    wins: int
+    wins: float  # Outright ones. The authors of identical plans share a win.
     wins_by_chance: float
     adopted_steps: float  # Steps of the selected plans that this model wrote first.
 
@@ -75,6 +77,7 @@ class ArmFindings(Record):
     checker: str | None
     endings: dict[Ending, int]
     tie_breaks: int
+    outages: int  # Unfinished runs that an outage hit. They count in none of the figures below.
     usage: Usage  # Its full cost, shared drafts included.
     per_plan: dict[Measure, Amount]  # Empty if it delivered no plan.
     scores: dict[str, ArmScore]  # By evaluator.
@@ -142,6 +145,7 @@ class StudyFindings(Record):
     baseline: str
     repeats: int
     evaluators: list[str]  # The first gives the main score.
+    faults: list[StudyFault]
     arms: list[ArmFindings]
     comparisons: list[ArmComparison]  # By evaluator, then arm.
     position_bias: list[Bias]

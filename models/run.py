@@ -60,6 +60,7 @@ class RunSummary(RunHeader):
     protocol: str
     models: list[str]
     decided_by: str | None = None
+    evaluator_errors: dict[str, str] = {}  # Each evaluator that left a plan unscored, and a cause.
     usage: Usage
 
 

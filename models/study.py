@@ -12,6 +12,7 @@ from slow_thinker.models.base import Record, Settings, content_hash
 from slow_thinker.models.call import Usage
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
+from slow_thinker.models.faults import StudyFault
 from slow_thinker.models.llm_config import LIMITS
 from slow_thinker.models.run import RunRequest, Status, StudyCell
 
@@ -21,7 +22,7 @@ MAX_ARMS = 200
 BaselineName = Literal["one-call", "self-refine", "self-consistency", "vote-only"]
 
 # These say how fast and how far a study goes, not what it measures, so they can change when it resumes.
-_PACE = {"budget_usd", "generate_report", *LIMITS}
+_PACE = {"budget_usd", "generate_report", "timeout_s", *LIMITS}
 
 
 class Study(Settings):
@@ -74,6 +75,7 @@ class StudyDesign(Record):
 
     @property
     def id(self) -> str:
+        """Unset settings are left out, so that a new optional one changes no study's identity."""
         configs = {
             key: content_hash(_without_pace(c.model_dump(mode="json"))) for key, c in self.configs.items()
         }
@@ -90,7 +92,7 @@ class StudyDesign(Record):
 
 def _without_pace(settings: Any) -> Any:
     if isinstance(settings, dict):
-        return {key: _without_pace(value) for key, value in settings.items() if key not in _PACE}
+        return {k: _without_pace(v) for k, v in settings.items() if k not in _PACE and v is not None}
     return [_without_pace(each) for each in settings] if isinstance(settings, list) else settings
 
 
@@ -106,12 +108,13 @@ class StudyRequest(Record):
 
 class StudyRecord(Record):
     id: str
-    design_id: str  # A hash of the design: an unfinished study with the same one is resumed.
+    design_id: str  # The design's identity, as the version that last ran the study computed it.
     design: StudyDesign
     status: Status
     budget_usd: float | None = None
     created_at: datetime
     finished_at: datetime | None = None
+    faults: list[StudyFault] = []  # Filled in lists of studies only.
 
     def run_requests(self, shard: int = 0, shards: int = 1) -> Iterator[RunRequest]:
         """A shard's runs, in order. Shards count from 0.

@@ -6,6 +6,7 @@ from slow_thinker.models.base import now
 from slow_thinker.models.home import study_report_path
 from slow_thinker.models.run import RunSummary
 from slow_thinker.models.study import StudyRecord
+from slow_thinker.reports.study_text import fault_sentence
 
 
 def library_context(runs: list[RunSummary], studies: list[StudyRecord]) -> dict[str, object]:
@@ -21,5 +22,6 @@ def library_context(runs: list[RunSummary], studies: list[StudyRecord]) -> dict[
         "models": sorted({model for run in runs for model in run.models}),
         "studies": sorted(studies, key=lambda study: study.created_at, reverse=True),
         "reported": {study.id for study in studies if study_report_path(study.id).exists()},
+        "fault_sentence": fault_sentence,
         "made_at": now(),
     }

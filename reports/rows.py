@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from slow_thinker.models.call import Usage
 from slow_thinker.models.run import RunRecord
+from slow_thinker.protocol.faults import counted_calls, describe, faults_of
 
 Row = dict[str, str | int | float | bool | None]
 
@@ -16,9 +17,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 def run_row(run: RunRecord) -> Row:
     """What is unknown is None. `score.NAME` is what that evaluator gave the selected plan."""
     cell, plan, calls = run.cell, run.plan, run.calls
-    served = [call for call in calls if not call.was_turned_away]
+    counted, faults = counted_calls(run), faults_of(run)
+    outages = [fault for fault in faults if fault.kind == "outage"]
     winner = next((each for each in run.proposals if plan and each.id == plan.proposal_id), None)
     scores = {s.evaluator: s.value for s in run.scores if plan and s.proposal_id == plan.proposal_id}
+    has_won = plan and plan.decided_by in ("votes", "unopposed") and not outages
     return {
         "study_id": cell.study_id if cell else None,
         "case": cell.case if cell else None,
@@ -30,16 +33,16 @@ def run_row(run: RunRecord) -> Row:
         "votes": plan.votes if plan else None,
         "valid_votes": plan.valid_votes if plan else None,
         "winning_slot": winner.slot if winner else None,
-        "winning_model": run.config.llm_for(winner.slot).model if winner else None,
+        "winning_model": run.config.llm_for(winner.slot).model if winner and has_won else None,
         "steps": len(plan.steps) if plan else None,
         "rounds": len(run.rounds),
         "checker": run.config.checker,
         "calls": len(calls),
         "unanswered_calls": sum(call.outcome != "ok" for call in calls),
         "shared_calls": sum(call.shared_from is not None for call in calls),
-        "input_tokens": _total([call.input_tokens for call in served]),
-        "output_tokens": _total([call.output_tokens for call in served]),
-        "cost_usd": _cost(run.usage),
+        "input_tokens": _total([call.input_tokens for call in counted]),
+        "output_tokens": _total([call.output_tokens for call in counted]),
+        "cost_usd": _cost(Usage.of(counted)),
         "paid_usd": _cost(Usage.of(call for call in calls if call.shared_from is None)),
         "assessment_usd": _cost(Usage.of(run.assessment_calls)),
         "duration_s": None if run.duration_s is None else round(run.duration_s, 3),
@@ -48,8 +51,10 @@ def run_row(run: RunRecord) -> Row:
         "config_id": run.config_id,
         "seed": run.seed,
         "error": run.error,
+        "outage": describe(outages) or None,
+        "evaluator_error": describe(fault for fault in faults if fault.kind == "unscored") or None,
         **{f"score.{each.name}": None for each in run.config.evaluators},
-        **{f"score.{name}": value for name, value in scores.items()},
+        **{f"score.{name}": None if outages else value for name, value in scores.items()},
     }
 
 

@@ -1,5 +1,6 @@
 """A study's findings as sentences and plain cells, the same in the console, in Prefect and on the page."""
 
+from slow_thinker.models.faults import StudyFault
 from slow_thinker.models.findings import (
     NEGLIGIBLE,
     Amount,
@@ -12,6 +13,7 @@ from slow_thinker.models.findings import (
     Measure,
     StudyFindings,
 )
+from slow_thinker.protocol.faults import failing
 from slow_thinker.reports import formatting
 from slow_thinker.reports.formatting import counted
 
@@ -77,11 +79,18 @@ def mishaps(findings: StudyFindings, arm: ArmFindings) -> list[str]:
     return [f"{count:,} {words}" for words, count in counts.items() if count]
 
 
+def fault_sentence(fault: StudyFault) -> str:
+    where = ", ".join(f"{count:,} in “{arm}”" for arm, count in fault.runs.items())
+    others = f" (and {counted(fault.other_causes, 'other message')})" if fault.other_causes else ""
+    runs = counted(sum(fault.runs.values()), "run")
+    return f"{fault.source} {failing(fault)} in {runs} ({where}): {fault.cause}{others}"
+
+
 def warnings(findings: StudyFindings) -> list[str]:
     """All that is degraded about the study, the gravest first."""
     main = findings.main_evaluator
     total = len(findings.grid) * findings.repeats * len(findings.arms)
-    found = []
+    found = [fault_sentence(fault) for fault in findings.faults]
     if findings.status != "completed":
         state = "is still running" if findings.status == "running" else f"ended as {findings.status}"
         found.append(f"The study {state}, so these findings are partial.")
@@ -95,9 +104,12 @@ def warnings(findings: StudyFindings) -> list[str]:
     def endings(*kinds: Ending) -> list[int]:
         return [sum(arm.endings[kind] for kind in kinds) for arm in findings.arms]
 
+    outages = [arm.outages for arm in findings.arms]
+    report(outages, "met an outage, and will be unscored until the study is run again")
     report(endings("failed"), "failed and scored 0" if main else "failed")
     report(endings("fallback"), "ended by fallback, with a plan that no voter chose")
-    report(endings("unfinished", "missing"), "didn't finish or never started")
+    undone = zip(endings("unfinished", "missing"), outages, strict=True)
+    report([count - hit for count, hit in undone], "didn't finish or never started")
     if main:
         report([arm.scores[main].unscored for arm in findings.arms], "gave a plan that is unscored")
     if findings.spent.unpriced_calls:
@@ -136,6 +148,8 @@ def headlines(findings: StudyFindings) -> list[str]:
 
 def headline(findings: StudyFindings, comparison: ArmComparison) -> str:
     arm, baseline, difference = f"“{comparison.arm}”", f"“{findings.baseline}”", comparison.difference
+    if comparison.verdict == "outage":
+        return _no_verdict(findings.arm(comparison.arm), findings.arm(findings.baseline))
     if difference is None:
         return f"{arm} can't be compared with {baseline}: no case has a score in both."
     cases = counted(difference.cases, "case")
@@ -161,6 +175,11 @@ def headline(findings: StudyFindings, comparison: ArmComparison) -> str:
     return f"{arm} scored {size} {direction} than {baseline} over {cases}{price}{doubt}."
 
 
+def _no_verdict(arm: ArmFindings, baseline: ArmFindings) -> str:
+    runs = counted(arm.outages + baseline.outages, "run")
+    return f"There is no verdict on “{arm.name}” against “{baseline.name}”: an outage left {runs} unfinished."
+
+
 def _ratio(arm: ArmFindings, baseline: ArmFindings, measure: Measure) -> str | None:
     ours, theirs = arm.per_plan.get(measure), baseline.per_plan.get(measure)
     if not (ours and theirs and _is_usable(ours) and _is_usable(theirs)):
@@ -182,6 +201,8 @@ def _price(arm: ArmFindings, baseline: ArmFindings) -> str:
 
 
 def _without_scores(arm: ArmFindings, baseline: ArmFindings) -> str:
+    if arm.outages or baseline.outages:
+        return _no_verdict(arm, baseline)
     spent = _ratio(arm, baseline, "cost") or _ratio(arm, baseline, "tokens")
     ratios = " and ".join(filter(None, (spent, _ratio(arm, baseline, "time"))))
     if not ratios:

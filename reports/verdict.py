@@ -3,7 +3,7 @@
 from slow_thinker.models.errors import Interrupted
 from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord
-from slow_thinker.protocol import labels
+from slow_thinker.protocol import faults, labels
 from slow_thinker.reports.candidates import Candidates
 from slow_thinker.reports.formatting import counted
 
@@ -19,7 +19,14 @@ def warnings(run: RunRecord) -> list[str]:
         found.append(f"No plan selected: the run {state}. {cause}".strip())
     elif run.plan.decided_by == "fallback":
         found.append("No voter chose this plan: it is a fallback, the first final proposal in slot order.")
-    elif run.plan.decided_by == "tie_break":
+    found += _missing_voters(run)
+    # The cause of a run that stopped is told with its ending.
+    found += [
+        line
+        for each in faults.score_faults(run)
+        if (line := faults.describe([each])) not in (run.error or "")
+    ]
+    if run.plan and run.plan.decided_by == "tie_break":
         found.append("The vote was tied. Of the tied plans, the one met first in voter order was selected.")
     if run.plan and run.status in ("failed", "interrupted"):
         found.append(f"The run ended as {run.status} after its plan was selected. {run.error or ''}".strip())
@@ -45,6 +52,17 @@ def warnings(run: RunRecord) -> list[str]:
         elif check and not check.passed:
             found.append(f"No finalist passed the checker “{check.evaluator}”, the selected plan included.")
     return found
+
+
+def _missing_voters(run: RunRecord) -> list[str]:
+    missing = [call for call in faults.unanswered_in(run) if call.stage == "vote"]
+    if run.plan is None or not missing:
+        return []
+    voters = ", ".join(labels.voter(call.slot) for call in missing)
+    return [
+        *(faults.describe([each]) for each in faults.call_outages(missing)),
+        f"To ask {voters} again and count the votes afresh: slow-thinker resume {run.id[:8]}",
+    ]
 
 
 def decision(run: RunRecord, plan: Plan) -> str:

@@ -12,6 +12,7 @@ from slow_thinker.models.proposal import Proposal
 from slow_thinker.protocol.analysis import both_orders, judged
 from slow_thinker.protocol.analysis_answers import Marks, read_judgement
 from slow_thinker.protocol.ballots import shuffled
+from slow_thinker.protocol.faults import JUDGE_ERROR
 from slow_thinker.store.budget import StudyBudgetReached
 from slow_thinker.tasks.analysis_job import Job, without_resuming
 from slow_thinker.tasks.asking import Inquiry
@@ -79,7 +80,7 @@ class Judging:
         try:
             answers = [each.result() if isinstance(each, PrefectFuture) else each for each in readings]
         except NoAnswer as error:
-            return unscored.model_copy(update={"error": f"A call to the judge ended as {error}"})
+            return unscored.model_copy(update={"error": f"{JUDGE_ERROR}{error}"})
         except StudyBudgetReached:
             raise  # The study stops, and scores this run when it is resumed.
         except BudgetReached as error:

@@ -36,13 +36,20 @@ def propose(slot: int, run: Session, brief: Brief) -> Proposal:
         proposal = (
             _ask_or_share(run, inquiry, inquiry.draft_key) if inquiry.draft_key else run.asker.ask(inquiry)
         )
-    if (checker := run.config.checking_evaluator) and proposal.id not in run.checks:
+    if (checker := run.config.checking_evaluator) and _needs_check(run, proposal):
         cancelled = run.workspace.gateway.cancelled
         verdict = score(checker, run.stored.prompt, proposal, cancelled)
         if cancelled.is_set():
             raise Interrupted
         run.save(verdict)
     return proposal
+
+
+def _needs_check(run: Session, proposal: Proposal) -> bool:
+    """A checker that failed is tried again, unless the run has gone on without its verdict."""
+    check = run.checks.get(proposal.id)
+    went_on = any(proposal.id in ended.proposal_ids for ended in run.stored.rounds)
+    return check is None or (check.value is None and not went_on)
 
 
 def _inquiry(run: Session, slot: int, brief: Brief) -> Inquiry[Proposal]:
@@ -54,7 +61,7 @@ def _inquiry(run: Session, slot: int, brief: Brief) -> Inquiry[Proposal]:
         question = run.prompter.draft(slot)
         if cell and cell.shares_first_drafts:
             asked = [
-                llm.model_dump(exclude=LIMITS),
+                llm.model_dump(exclude={"timeout_s", *LIMITS}, exclude_none=True),
                 [message.content for message in question.messages],
                 run.config.repair_attempts,
             ]

@@ -6,7 +6,7 @@ from typing import Any
 from prefect import allow_failure, unmapped
 from prefect.futures import PrefectFuture
 
-from slow_thinker.models.errors import NobodyAnswered, RunFailed
+from slow_thinker.models.errors import RunFailed
 from slow_thinker.models.proposal import Proposal, Round
 from slow_thinker.protocol import labels
 from slow_thinker.protocol.rounds import is_stable, may_leave_straggler
@@ -61,6 +61,7 @@ def _stragglers(run: Session, brief: Brief, calls: InFlight, began: float) -> In
 @stage(STORE_WRITE, "close r{brief.number}{run.suffix}")
 def close_round(run: Session, brief: Brief, proposals: list[Proposal], late: InFlight) -> RoundResult:
     number = brief.number
+    _stop_for_outages(run, number, proposals, late)
     if not proposals:
         last_calls = {call.slot: call for call in run.asker.calls_of("propose", number)}
         run.asker.set_aside("propose", number)
@@ -68,12 +69,20 @@ def close_round(run: Session, brief: Brief, proposals: list[Proposal], late: InF
             f"{labels.agent(slot)} ({c.model}) {c.outcome}: {c.error}"
             for slot, c in sorted(last_calls.items())
         ]
-        unanswered = all(call.outcome == "failed" for call in last_calls.values())
-        raise (NobodyAnswered if unanswered else RunFailed)(
-            "\n".join([f"Round {number} ended with no valid proposal.", *causes])
-        )
-    run.save(Round(number=number, proposal_ids=[each.id for each in proposals], late_slots=sorted(late)))
+        raise RunFailed("\n".join([f"Round {number} ended with no valid proposal.", *causes]))
+    ended = Round(number=number, proposal_ids=[each.id for each in proposals], late_slots=sorted(late))
+    if any(stored.number == number and stored != ended for stored in run.stored.rounds):
+        run.rewind(number)  # It had ended without a plan that has now come, and later answers never saw that.
+    run.save(ended)
     is_last = number == run.config.refinement_rounds or (
         not late and is_stable(run.config, brief.plans, proposals)
     )
     return RoundResult(number, proposals, late, is_last)
+
+
+def _stop_for_outages(run: Session, number: int, proposals: list[Proposal], late: InFlight) -> None:
+    """Earlier rounds count too, as a straggler's call belongs to the round in which it began."""
+    calls = (call for each in range(number + 1) for call in run.asker.calls_of("propose", each))
+    run.stop_if_unanswered(call for call in calls if call.slot not in late)
+    if any((check := run.checks.get(each.id)) and check.value is None for each in proposals):
+        run.stop_if_unjudged()

@@ -22,6 +22,7 @@ def score_proposals(run: Session) -> None:
         ) as scoring:
             scoring.start()
             scoring.finish()
+        run.stop_if_unjudged()
 
 
 def load_for_scoring(workspace: Workspace, run_id: str, evaluators: Sequence[Evaluator]) -> RunRecord:

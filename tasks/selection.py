@@ -1,6 +1,8 @@
 """Selection: count the votes and store the plan."""
 
+from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.errors import RunFailed
+from slow_thinker.models.proposal import Plan
 from slow_thinker.protocol.selection import select
 from slow_thinker.tasks.policies import STORE_WRITE, stage
 from slow_thinker.tasks.session import Session
@@ -8,11 +10,21 @@ from slow_thinker.tasks.voting import Poll
 
 
 @stage(STORE_WRITE, "select{run.suffix}")
-def select_plan(run: Session, poll: Poll) -> None:
+def select_plan(run: Session, poll: Poll) -> Plan:
     if run.config.quorum and len(poll.votes) < run.config.quorum:
         run.asker.set_aside("vote", poll.round_number)
         raise RunFailed(
             f"The quorum is {run.config.quorum}, but only {len(poll.votes)} of {poll.asked} votes were valid."
             " Resume the run to ask the other voters again."
         )
-    run.save(select(run.config, poll.ballot, poll.asked, poll.votes))
+    plan, earlier = select(run.config, poll.ballot, poll.asked, poll.votes), run.stored.plan
+    outdated = run.stored.analyses if earlier and earlier.proposal_id != plan.proposal_id else []
+    run.save(plan, *map(_without_verdict, outdated))
+    return plan
+
+
+def _without_verdict(analysis: Analysis) -> Analysis:
+    """Its blind rankings still hold, but its verdict was on a plan that is no longer the winner."""
+    note = "Later votes selected another plan, so this analysis has no verdict on the winner."
+    error = " ".join(filter(None, [analysis.error, note]))
+    return analysis.model_copy(update={"comparisons": [], "verdict": None, "error": error})

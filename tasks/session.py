@@ -9,14 +9,23 @@ from typing import Any, Self, TypeVar
 from prefect.futures import PrefectConcurrentFuture, PrefectFuture
 
 from slow_thinker.models.assessment import Score
-from slow_thinker.models.errors import BudgetReached, Interrupted, RunFailed, SlowThinkerError
+from slow_thinker.models.call import Call
+from slow_thinker.models.errors import (
+    BudgetReached,
+    EvaluatorOutage,
+    Interrupted,
+    Outage,
+    RunFailed,
+    SlowThinkerError,
+)
 from slow_thinker.models.run import RunRecord, Status
-from slow_thinker.protocol import labels
+from slow_thinker.protocol import faults, labels
 from slow_thinker.protocol.prompts import Prompter
 from slow_thinker.store.budget import Budget
 from slow_thinker.store.calls import Ledger
+from slow_thinker.store.records import load_run
 from slow_thinker.store.results import Result, save
-from slow_thinker.store.runs import end_run
+from slow_thinker.store.runs import end_run, rewind
 from slow_thinker.store.studies import study_budget
 from slow_thinker.tasks.asking import Asker
 from slow_thinker.tasks.policies import NoAnswer
@@ -36,21 +45,24 @@ class Session:
 
     def __init__(self, workspace: Workspace, stored: RunRecord) -> None:
         self.workspace = workspace
-        self.stored = stored  # As it stood when this session began: empty, unless it is resumed.
         self.id = stored.id
         self.config = stored.config
         self.prompter = Prompter(stored.prompt, stored.config)
-        self.asker = Asker(
-            workspace,
-            ledger_for(workspace, stored),
-            repair_attempts=self.config.repair_attempts,
-            earlier=stored.calls,
-        )
-        self.checks = {s.proposal_id: s for s in stored.scores if s.evaluator == self.config.checker}
+        self._start_from(stored)
         self.suffix = labels.cell_suffix(stored.cell)
         self._began = time.monotonic()
         self._processor_time_before = time.process_time()
         self._task_runs: list[PrefectFuture[Any]] = []
+
+    def _start_from(self, stored: RunRecord) -> None:
+        self.stored = stored  # As it stood when this session began: empty, unless it is resumed.
+        self.asker = Asker(
+            self.workspace,
+            ledger_for(self.workspace, stored),
+            repair_attempts=self.config.repair_attempts,
+            earlier=stored.calls,
+        )
+        self.checks = {s.proposal_id: s for s in stored.scores if s.evaluator == self.config.checker}
 
     def __enter__(self) -> Self:
         return self
@@ -89,6 +101,21 @@ class Session:
             r.proposal_id: r for r in results if isinstance(r, Score) and r.evaluator == self.config.checker
         }
 
+    def rewind(self, number: int) -> None:
+        self._start_from(rewind(self.workspace.store, self.id, number))
+
+    def stop_if_unanswered(self, calls: Iterable[Call]) -> None:
+        """A study's run waits for missing answers: whatever it paid for without them would be of no use."""
+        if self.stored.cell and (missing := faults.unanswered(c for c in calls if not c.set_aside)):
+            raise Outage(faults.describe(faults.call_outages(missing)))
+
+    def stop_if_unjudged(self) -> None:
+        """The same for a judge or the checker."""
+        if self.stored.cell:
+            found = faults.score_faults(load_run(self.workspace.store, self.id, texts=False))
+            if outages := [fault for fault in found if fault.kind == "outage"]:
+                raise EvaluatorOutage(faults.describe(outages))
+
     def end(self, status: Status, error: str | None = None, *, by_budget: bool = False) -> None:
         end_run(
             self.workspace.leases, self.id, status, time.monotonic() - self._began, error, by_budget=by_budget
@@ -97,12 +124,12 @@ class Session:
     def _end_by(self, error: BaseException) -> None:
         if isinstance(error, BudgetReached | Interrupted):
             self.end("interrupted", str(error), by_budget=isinstance(error, BudgetReached))
-        elif isinstance(error, SlowThinkerError):
-            # A study scores a failed run as 0 and leaves it, which a full disk or a lost server doesn't deserve.
-            is_final = isinstance(error, RunFailed) or self.stored.cell is None
-            self.end("failed" if is_final else "interrupted", str(error))
         elif isinstance(error, Exception):
-            self.end("failed", f"Unexpected {type(error).__name__}: {error}"[:2000])
+            # A study scores a failed run as 0 and leaves it, which only the models' own answers can deserve.
+            is_final = isinstance(error, RunFailed) or self.stored.cell is None
+            unexpected = f"Unexpected {type(error).__name__}: {error}"[:2000]
+            cause = str(error) if isinstance(error, SlowThinkerError) else unexpected
+            self.end("failed" if is_final else "interrupted", cause)
         else:
             self.end("interrupted", str(Interrupted()))
 

@@ -58,7 +58,7 @@ def deployed_study_request(study_id: str, source: Source) -> StudyRequest:
     """A retried flow run takes its budget and pace from the file, and keeps the design that it began with."""
     request = study_request(source).model_copy(update={"id": study_id})
     stored = stored_study(open_store(), study_id)
-    if stored and stored.design_id != request.design.id:
+    if stored and stored.design.id != request.design.id:
         return request.model_copy(update={"design": stored.design})
     return request
 

@@ -6,52 +6,74 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
 
-from slow_thinker.models.errors import BudgetReached, NobodyAnswered, SlowThinkerError, StoreError
+from slow_thinker.models.errors import BudgetReached, EvaluatorOutage, Outage, SlowThinkerError, StoreError
 from slow_thinker.models.run import RunRequest
+from slow_thinker.models.study import StudyRecord
 from slow_thinker.orchestration.backlog import Backlog
 from slow_thinker.orchestration.event_batches import events_in_batches
 from slow_thinker.orchestration.scopes import task_scope
 from slow_thinker.store.budget import StudyBudgetReached
 from slow_thinker.store.database import Store
+from slow_thinker.store.faults import broken_evaluators, working_evaluators
 from slow_thinker.store.records import stored_status
-from slow_thinker.store.runs import reopen_failed
 from slow_thinker.store.studies import FINISHED, is_being_run
 from slow_thinker.tasks.workspace import Workspace
 
 OUTAGE_RUNS = 10
+UNSCORED_RUNS = 3
 _LEASE_POLL_S = 1
 _RUNS_AHEAD_OF_HISTORY = 30
 
 Protocol = Callable[[RunRequest], None]
 
 
-class _OutageWatch:
-    """An empty account or an outage would fail every remaining run at once, and each would count as a result."""
+class _Watch:
+    """Stops a study whose remaining runs would be paid for in vain."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._streak: list[str] = []
+    def __init__(self, store: Store, study: StudyRecord) -> None:
+        self._store, self._study = store, study
+        self._streak = 0
+        self._unproven = {each.name for config in study.design.configs.values() for each in config.evaluators}
         self._lock = threading.Lock()
 
-    def run_ended(self, run_id: str, error: Exception | None) -> None:
+    def new_run_ended(self, outage: Exception | None) -> None:
+        """Resumed runs don't count, or ten that can never finish would hold up all the others for good."""
         with self._lock:
-            if not isinstance(error, NobodyAnswered):
-                if len(self._streak) < OUTAGE_RUNS:
-                    self._streak.clear()
-                return
-            self._streak.append(run_id)
-            if len(self._streak) >= OUTAGE_RUNS:
-                reopen_failed(self._store, self._streak)
+            self._streak = self._streak + 1 if outage else 0
+            is_unscored = isinstance(outage, EvaluatorOutage) and self._unproven
+            if self._streak >= (UNSCORED_RUNS if is_unscored else OUTAGE_RUNS):
                 raise SlowThinkerError(
-                    f"No model answered in {OUTAGE_RUNS} runs in a row. Mend the cause and run the study again;"
-                    f" those runs are then resumed. {error}"
+                    f"{self._streak} runs in a row could not finish, so the study has stopped. Fix the cause and"
+                    f" run the study again; those runs are then resumed. {outage}"
                 )
 
+    def run_scored(self) -> None:
+        if not self._unproven:
+            return
+        with self._store.reading() as db:
+            self._unproven = self._unproven - working_evaluators(db, self._study.id)
+        # Two cases, as one may be at fault by itself.
+        cases = min(2, len(self._study.design.cases))
+        if error := evaluator_failure(self._store, self._study.id, UNSCORED_RUNS, cases):
+            raise error
 
-def run_all(workspace: Workspace, requests: Iterable[RunRequest], protocol: Protocol, at_once: int) -> None:
+
+def evaluator_failure(store: Store, study_id: str, runs: int = 1, cases: int = 1) -> SlowThinkerError | None:
+    with store.reading() as db:
+        broken = broken_evaluators(db, study_id, runs, cases)
+    if not broken:
+        return None
+    causes = (f"The evaluator “{name}” has scored no run: {why}" for name, why in broken.items())
+    advice = "Fix it and run the study again. The stored plans are then scored, and not paid for again."
+    return SlowThinkerError("\n".join([*causes, advice]))
+
+
+def run_all(
+    workspace: Workspace, study: StudyRecord, requests: Iterable[RunRequest], protocol: Protocol, at_once: int
+) -> None:
     """After an error that stops the study no run is begun, and those in flight end by themselves."""
     running: set[Future[None]] = set()
-    run_one = partial(_run_one, workspace, protocol, _OutageWatch(workspace.store))
+    run_one = partial(_run_one, workspace, protocol, _Watch(workspace.store, study))
     backlog = Backlog(max(at_once, _RUNS_AHEAD_OF_HISTORY), workspace.pause)
     with events_in_batches(), ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
         try:
@@ -80,28 +102,32 @@ def _fewer_than(limit: int, running: set[Future[None]]) -> set[Future[None]]:
             return running
 
 
-def _run_one(workspace: Workspace, protocol: Protocol, outage: _OutageWatch, request: RunRequest) -> None:
+def _run_one(workspace: Workspace, protocol: Protocol, watch: _Watch, request: RunRequest) -> None:
     """Raises only what the study's other runs would meet too."""
     store, cell = workspace.store, request.cell
     assert cell
     # Someone is resuming it, or the lease of a worker that died on another machine has yet to run out.
     while is_being_run(store, request.id):
         workspace.pause(_LEASE_POLL_S)
-    if stored_status(store, request.id) in FINISHED:
+    if (earlier := stored_status(store, request.id)) in FINISHED:
         return
+    outage = None
     try:
         with task_scope():
             protocol(request)
     except (StudyBudgetReached, StoreError):
         raise
     except Exception as error:
-        failed = stored_status(store, request.id) == "failed"
-        if not (failed or isinstance(error, BudgetReached)):
+        status = stored_status(store, request.id)
+        is_its_own = isinstance(error, BudgetReached | Outage) or not isinstance(error, SlowThinkerError)
+        if not (status == "failed" or (status == "interrupted" and is_its_own)):
             raise
-        ending = "failed" if failed else "stopped"
+        ending = "failed" if status == "failed" else "stopped"
         workspace.listener.notice(
             f"Run {request.id[:8]} ({cell.case}, {cell.arm}, #{cell.repeat}) {ending}: {error}"
         )
-        outage.run_ended(request.id, error)
+        outage = None if status == "failed" or isinstance(error, BudgetReached) else error
     else:
-        outage.run_ended(request.id, None)
+        watch.run_scored()
+    if earlier is None:
+        watch.new_run_ended(outage)

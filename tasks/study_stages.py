@@ -14,6 +14,7 @@ from slow_thinker.tasks.policies import STORE_WRITE, stage
 from slow_thinker.tasks.registration import check_request
 from slow_thinker.tasks.study_publishing import publish_study
 from slow_thinker.tasks.study_requests import uneven_checker
+from slow_thinker.tasks.study_runs import evaluator_failure
 from slow_thinker.tasks.workspace import Workspace
 
 
@@ -49,23 +50,27 @@ def register_study(workspace: Workspace, request: StudyRequest) -> StudyRecord:
     return study
 
 
-def close_study(workspace: Workspace, study: StudyRecord) -> StudyProgress:
-    """Its status follows from its runs: `interrupted` while any is left to do, `failed` if all failed."""
-    progress = study_progress(workspace.store, study)
-    if progress.finished < progress.runs:
+def close_study(workspace: Workspace, study: StudyRecord) -> SlowThinkerError | None:
+    """Returns why the study has not succeeded.
+
+    It is `interrupted` while any run is left to do or to score, and `failed` if all failed.
+    """
+    progress, unscored = study_progress(workspace.store, study), evaluator_failure(workspace.store, study.id)
+    if progress.finished < progress.runs or unscored:
         end_study(workspace.leases, study.id, "interrupted")
     else:
         end_study(workspace.leases, study.id, "completed" if progress.completed else "failed")
-    return progress
+    return _shortfall(progress) or unscored
 
 
-def shortfall(progress: StudyProgress) -> SlowThinkerError | None:
-    """Why a study that went through all its runs has not succeeded."""
+def _shortfall(progress: StudyProgress) -> SlowThinkerError | None:
     if progress.stopped_by_budget:
         runs = formatting.counted(progress.stopped_by_budget, "run")
         return BudgetReached(f"{runs} stopped at a budget. Raise that budget_usd and run the study again.")
     if left := progress.runs - progress.finished:
-        return SlowThinkerError(f"{formatting.counted(left, 'run')} did not finish. Run the study again.")
+        return SlowThinkerError(
+            f"{formatting.counted(left, 'run')} did not finish. Fix the cause and run the study again."
+        )
     return None if progress.completed else RunFailed("Every run of the study failed.")
 
 

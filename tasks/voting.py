@@ -36,6 +36,7 @@ def hold_vote(run: Session, rounds: list[RoundResult]) -> Poll:
     while slots := _due(run, poll):
         asked = run.watch(vote.map(slots, unmapped(run), unmapped(poll), unmapped(wave), wait_for=upstream))
         poll.votes += answers(asked)
+        run.stop_if_unanswered(run.asker.calls_of("vote", poll.round_number))
         poll.task_runs += asked
         poll.asked += len(slots)
         wave += 1

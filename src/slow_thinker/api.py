@@ -39,7 +39,7 @@ def run(case: Source, base: Source | None = None, overrides: Mapping[str, Any] |
 
 
 def resume(run: str, overrides: Mapping[str, Any] | None = None) -> RunRecord:
-    """Finish an interrupted or failed run."""
+    """Finish an interrupted or failed run, or ask the voters that never answered."""
     return _carry_out(requests.resume_request(load_run(run), overrides or {}))
 
 

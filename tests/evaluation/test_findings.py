@@ -4,7 +4,8 @@ from slow_thinker.evaluation.run_figures import critical_path_s
 from slow_thinker.models.call import Call
 from slow_thinker.models.proposal import Round
 from slow_thinker.reports import study_text
-from tests.support.records import PANEL, make_run, with_analysis
+from slow_thinker.reports.rows import run_rows
+from tests.support.records import NO_ANSWER, PANEL, make_run, with_analysis
 from tests.support.studies import GRADER, ONE_CALL, VOTE_ONLY, MadeUpStudy
 
 TWO_ARMS = {"base": ONE_CALL, "arm": ONE_CALL}
@@ -180,3 +181,44 @@ def test_time_is_the_critical_path():
     assert timed([(0, 1, 1)], voting=[(0, 1, 2), (0, 2, 3), (1, 3, 4)]) == 8
     assert timed([(0, 1, 3), (0, 2, 6), (1, 1, 5)], late=[2]) == 8
     assert timed([(0, 1, 3), (0, 2, 20), (1, 1, 5)], late=[2]) == 20
+
+
+@pytest.mark.parametrize("choices", [(1, 2, 3), (None, None, None)])
+def test_a_tie_break_or_a_fallback_is_nobodys_choice_and_no_models_win(choices):
+    study = MadeUpStudy({"arm": VOTE_ONLY}, cases=8)
+    for case in study.cases:
+        study.add("arm", case, lambda proposal: 1 / proposal.slot, choices=choices)
+    arm = study.findings().arm("arm")
+    assert (arm.choosing, arm.credits) == (None, [])
+    assert {row["winning_model"] for row in run_rows(study.runs)} == {None}
+
+
+def test_the_authors_of_identical_plans_share_a_win():
+    study = MadeUpStudy({"arm": VOTE_ONLY}, cases=1)
+    study.add("arm", "case-01", choices=(1, 1, 1))
+    first, twin, other = (proposal.id for proposal in study.runs[0].proposals)
+    merged = {"tally": {first: 3, other: 0}, "merged": {twin: first}}
+    study.change_last(plan=study.runs[0].plan.model_copy(update=merged))
+    wins = {credit.model: credit.wins for credit in study.findings().arm("arm").credits}
+    assert [wins[llm["model"]] for llm in PANEL] == [0.5, 0.5, 0]
+
+
+def test_an_outage_is_not_scored_as_quality_or_cost():
+    study = MadeUpStudy(TWO_ARMS, cases=14)
+    for number, case in enumerate(study.cases):
+        for arm in TWO_ARMS:
+            study.add(arm, case, 1, failing=[(0, 1)] * (arm == "arm" and number < 9))
+            study.change_calls(cost_usd=0.01)
+    findings = study.findings()
+    arm = findings.arm("arm")
+    assert (arm.outages, findings.main_score(arm).mean, findings.comparisons[0].verdict) == (9, 1, "outage")
+    assert arm.per_plan["cost"].mean == pytest.approx(0.01)
+
+
+def test_a_free_refusal_that_was_later_answered_costs_an_arm_nothing():
+    study = paired([0.5], [0.5])
+    (answered,) = study.runs[-1].calls
+    unbroken = study.findings().arms
+    refused = answered.model_copy(update=NO_ANSWER | {"failure": "overload", "cost_usd": 0})
+    study.change_last(calls=[refused, answered.model_copy(update={"attempt": 2})])
+    assert (study.findings().arms, study.findings().faults) == (unbroken, [])

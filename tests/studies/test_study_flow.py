@@ -66,7 +66,7 @@ def rows(outcome):
 
 
 def test_a_failed_run_stops_no_other_and_is_counted(run, study, provider, home):
-    provider.script = lambda seen: Answer(status=401) if "move 2" in seen.text else None
+    provider.script = lambda seen: "No plan." if "move 2" in seen.text else None
     heard = Notices()
     outcome = run(study(3, evaluators=[CHECKS], max_concurrent_runs=1), heard)
 
@@ -77,7 +77,7 @@ def test_a_failed_run_stops_no_other_and_is_counted(run, study, provider, home):
 
 
 def test_a_study_whose_runs_all_fail_has_failed(run, study, provider):
-    provider.script = lambda seen: Answer(status=401)
+    provider.script = lambda seen: "No plan."
     outcome = run(study())
     assert (outcome.status, outcome.exit_code, len(rows(outcome))) == ("failed", 1, 2)
 
@@ -109,7 +109,7 @@ def test_a_runs_own_budget_stops_only_that_run(run, study, provider, dear):
 
 def test_a_resume_leaves_failed_runs_and_new_or_finished_starts_afresh(run, study, provider, dear):
     costly = provider.script
-    provider.script = lambda seen: Answer(status=401) if "move 1" in seen.text else costly(seen)
+    provider.script = lambda seen: Answer("No plan.", usage=(1, 0)) if "move 1" in seen.text else costly(seen)
     short = study(3, base=dear, budget_usd=1, max_concurrent_runs=1)
     first, afresh = run(short), run(short, new=True)
     provider.requests.clear()
@@ -240,7 +240,7 @@ def test_a_study_that_reaches_its_budget_while_judging_scores_the_run_when_resum
 def test_a_resumed_run_takes_no_shared_draft_into_a_round_that_has_ended(run, study, provider, store):
     price = {"input_per_mtok": 0, "output_per_mtok": 1000}
     panel = [provider.llm(name, price=price, max_tokens=1000) for name in ("m1", "m2")]
-    failures = [Answer(status=400)]
+    failures = [Answer("No plan.", usage=(1, 0))]
 
     def script(seen):
         return (

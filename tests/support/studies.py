@@ -57,8 +57,9 @@ class MadeUpStudy:
         self.runs.append(run.model_copy(update={"cell": cell, "scores": scores, "report": "report.html"}))
 
     def fail(self, arm, case, repeat=1):
+        """By the models' own invalid answers."""
         self.add(arm, case, repeat=repeat, failing=[(0, slot) for slot in (1, 2, 3)])
-        self.change_calls(cost_usd=0)
+        self.change_calls(outcome="invalid", failure=None, cost_usd=0, input_tokens=0, output_tokens=0)
 
     def change_last(self, **fields):
         self.runs[-1] = self.runs[-1].model_copy(update=fields)

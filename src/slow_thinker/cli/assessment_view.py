@@ -3,9 +3,8 @@
 from collections import Counter
 from statistics import fmean
 
-from rich.table import Table
-
-from slow_thinker.cli.console import out, plain, print_json, say
+from slow_thinker.cli.console import print_json, say
+from slow_thinker.cli.tables import show_table
 from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.call import Call, Usage
 from slow_thinker.models.run import RunRecord
@@ -24,12 +23,20 @@ def show_analysis(run: RunRecord, analysis: Analysis, *, as_json: bool) -> None:
         say(analysis.error, "bold yellow")
     say(f"\n{run.title}", "bold")
     if analysis.places:
-        table = Table("Place", "Plan", "Mean mark, 1 to 5", "", box=None, pad_edge=False)
+        rows = []
         for proposal_id, place in sorted(analysis.places.items(), key=lambda each: each[1]):
             selected = "selected" if run.plan and run.plan.proposal_id == proposal_id else ""
             mark = f"{fmean(view.marks[proposal_id].values()):.1f}"
-            table.add_row(*map(plain, [str(place), candidates.name(proposal_id), mark, selected]))
-        out.print(table)
+            plan = candidates.name(proposal_id)
+            rows.append(
+                {
+                    "Place": str(place),
+                    "Plan": plan,
+                    "Mean mark, 1 to 5": mark,
+                    "": selected,
+                }
+            )
+        show_table(rows)
         say(f"\n{view.agreement}\n{view.verdict}")
         if analysis.best_first_draft_id:
             say(f"Its best first draft is {candidates.name(analysis.best_first_draft_id)}.")
@@ -57,20 +64,22 @@ def show_scores(runs: list[RunRecord], names: list[str], *, as_json: bool) -> No
     causes = Counter((each.evaluator, each.error) for each in scores if each.value is None)
     for (name, cause), count in causes.most_common():
         say(f"“{name}” left {formatting.counted(count, 'proposal')} unscored. {cause}", "bold yellow")
-    table = Table("Run", "Evaluator", "Selected", "Best", "Scored", "Case", box=None, pad_edge=False)
-    for run in runs:
-        case = f"{run.cell.case} · {run.cell.arm} #{run.cell.repeat}" if run.cell else run.title
-        for name in names:
-            table.add_row(*map(plain, [run.id[:8], name, *_figures(run, name), case]))
-    out.print(table)
+    show_table([_score_row(run, name) for run in runs for name in names])
     if calls := [call for each in judge_calls.values() for call in each]:
         say(f"\nAll judging of these runs has cost {_spent(calls)}.")
 
 
-def _figures(run: RunRecord, name: str) -> list[str]:
+def _score_row(run: RunRecord, name: str) -> dict[str, str]:
     values = {s.proposal_id: s.value for s in run.scores if s.evaluator == name and s.value is not None}
     selected = _value(values.get(run.plan.proposal_id)) if run.plan else "no plan"
-    return [selected, _value(max(values.values(), default=None)), f"{len(values)} of {len(run.proposals)}"]
+    return {
+        "Run": run.id[:8],
+        "Evaluator": name,
+        "Selected": selected,
+        "Best": _value(max(values.values(), default=None)),
+        "Scored": f"{len(values)} of {len(run.proposals)}",
+        "Case": f"{run.cell.case} · {run.cell.arm} #{run.cell.repeat}" if run.cell else run.title,
+    }
 
 
 def _value(value: float | None) -> str:

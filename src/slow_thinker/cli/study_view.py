@@ -1,10 +1,7 @@
 """Studies, as the console shows them."""
 
-from collections.abc import Sequence
-
-from rich.table import Column, Table
-
-from slow_thinker.cli.console import out, plain, print_json, say
+from slow_thinker.cli.console import print_json, say
+from slow_thinker.cli.tables import show_table
 from slow_thinker.cli.views import show_estimate
 from slow_thinker.models.study import StudyDesign, StudyProgress, StudyRecord
 from slow_thinker.models.study_outcome import StudyOutcome
@@ -21,13 +18,15 @@ def show_outcome(outcome: StudyOutcome, *, as_json: bool) -> None:
     if as_json:
         return print_json(outcome)
     findings, progress = outcome.findings, outcome.progress
-    for warning in filter(None, [outcome.error, *(study_text.warnings(findings) if findings else [])]):
+    warnings = study_text.warnings(findings) if findings else []
+    faults = len(findings.faults) if findings else 0
+    for warning in filter(None, [*warnings[:faults], outcome.error, *warnings[faults:]]):
         say(warning, "bold yellow")
     say(f"\n{outcome.name}", "bold")
     if findings:
         for sentence in filter(None, [*study_text.headlines(findings), study_text.checker_note(findings)]):
             say(sentence)
-        _show_table(study_text.arm_table(findings))
+        show_table(study_text.arm_table(findings))
     left = progress.runs - progress.finished
     counts = {"completed": progress.completed, "failed": progress.failed, "still to do": left}
     say(f"Runs:   {', '.join(f'{number:,} {what}' for what, number in counts.items() if number)}")
@@ -36,7 +35,7 @@ def show_outcome(outcome: StudyOutcome, *, as_json: bool) -> None:
     for name, path in {"Report:": outcome.report, "CSV:": outcome.csv, "JSONL:": outcome.jsonl}.items():
         if path:
             say(f"{name:<8}{path}")
-    if outcome.status == "interrupted":
+    if outcome.status == "interrupted" or (findings and any(arm.outages for arm in findings.arms)):
         say("To go on from here, run the same study file again.")
         if not findings:
             say(f"For a report on the runs so far: slow-thinker studies {outcome.id[:8]}")
@@ -52,7 +51,10 @@ def show_studies(studies: list[tuple[StudyRecord, StudyProgress]], *, as_json: b
         )
     if not studies:
         return say("No studies yet. Start one with `slow-thinker study FILE`.")
-    _show_table(
+    for study, _ in studies:
+        for fault in study.faults:
+            say(f"Study {study.id[:8]}: {study_text.fault_sentence(fault)}", "yellow")
+    show_table(
         [
             {
                 "Study": study.id[:8],
@@ -71,7 +73,7 @@ def show_studies(studies: list[tuple[StudyRecord, StudyProgress]], *, as_json: b
 def show_study_estimate(design: StudyDesign, arms: dict[str, Estimate], *, as_json: bool) -> None:
     if not as_json:
         say(f"{design.name}: {shape(design)}", "bold")
-        _show_table([_estimate_row(arm, estimate) for arm, estimate in arms.items()])
+        show_table([_estimate_row(arm, estimate) for arm, estimate in arms.items()])
     show_estimate(sum(arms.values(), Estimate()), design.run_count, as_json=as_json)
 
 
@@ -83,11 +85,3 @@ def _estimate_row(arm: str, estimate: Estimate) -> dict[str, str]:
         "Calls": " to ".join(calls),
         "Cost": "unknown" if estimate.unpriced else " to ".join(dollars),
     }
-
-
-def _show_table(rows: Sequence[dict[str, str]]) -> None:
-    table = Table(*(Column(plain(name), overflow="fold") for name in rows[0]), box=None, pad_edge=False)
-    table.columns[0].min_width = min(24, max(len(next(iter(row.values()))) for row in rows))
-    for row in rows:
-        table.add_row(*map(plain, row.values()))
-    out.print(table)

@@ -52,6 +52,7 @@ def arm_findings(
         checker=next((config.checker for config in configs if config.checker), None),
         endings={ending: endings[ending] for ending in get_args(Ending)},
         tie_breaks=sum(run.tie_break for run in every),
+        outages=sum(run.outage for run in every),
         usage=total_usage(run.usage for run in every),
         per_plan={measure: _per_plan(runs, measure) for measure in get_args(Measure) if plans},
         scores={
@@ -111,8 +112,9 @@ def _worst_case(ours: Scores, everyone: list[Scores]) -> float | None:
 
 
 def _per_plan(runs: ArmRuns, measure: Measure) -> Amount:
-    amounts = [sum(run.amounts[measure] for run in repeats.values()) for repeats in runs.values()]
-    plans = [sum(run.has_plan for run in repeats.values()) for repeats in runs.values()]
+    cases = [repeats.values() for repeats in runs.values() if not all(run.outage for run in repeats.values())]
+    amounts = [sum(run.amounts[measure] for run in case) for case in cases]
+    plans = [sum(run.has_plan for run in case) for case in cases]
     lower_bound = any(measure in run.incomplete for repeats in runs.values() for run in repeats.values())
     interval = None if lower_bound else inference.ratio_interval(amounts, plans)
     return Amount(mean=sum(amounts) / sum(plans), interval=interval, lower_bound=lower_bound)
@@ -152,13 +154,13 @@ def _choosing(runs: ArmRuns, evaluator: str) -> Choosing | None:
 
 
 def _credits(runs: list[RunFigures]) -> list[ModelCredit]:
-    voted = [run for run in runs if run.winning_model]
+    voted = [run for run in runs if run.winning_models]
     models = sorted({model for run in voted for model in (*run.candidate_models, *run.adopted_steps)})
     return [
         ModelCredit(
             model=model,
             candidates=sum(run.candidate_models.count(model) for run in voted),
-            wins=sum(run.winning_model == model for run in voted),
+            wins=sum(run.winning_models.count(model) / len(run.winning_models) for run in voted),
             wins_by_chance=sum(
                 run.candidate_models.count(model) / len(run.candidate_models) for run in voted
             ),

@@ -9,9 +9,11 @@ from slow_thinker.evaluation.comparisons import compare
 from slow_thinker.evaluation.run_figures import RunFigures, figures_of
 from slow_thinker.evaluation.scoring import evaluator_id
 from slow_thinker.models.call import Usage
-from slow_thinker.models.findings import GridCell, GridRow, GridRun, StudyFindings
+from slow_thinker.models.faults import Fault
+from slow_thinker.models.findings import ArmComparison, GridCell, GridRow, GridRun, StudyFindings
 from slow_thinker.models.run import RunRecord
 from slow_thinker.models.study import StudyDesign, StudyRecord
+from slow_thinker.protocol.faults import faults_of, tally_faults
 
 
 def study_findings(
@@ -28,17 +30,21 @@ def study_findings(
     table: dict[str, dict[str, dict[int, RunFigures]]] = {arm: {} for arm in design.arms}
     places, own_plans = BiasCount(), BiasCount()
     paid, assessment = Usage(), Usage()
+    faults: list[tuple[str, Fault]] = []
     shared_calls = unshuffled_votes = 0
     configs = {case.name: case.config_ids for case in design.cases}
     for run in runs:
         if run.cell is None or run.cell.study_id != study.id:
             raise ValueError(f"Run {run.id} is not part of study {study.id}.")
         case, arm = run.cell.case, run.cell.arm
-        table[arm].setdefault(case, {})[run.cell.repeat] = figures_of(run, graders[case], main)
+        table[arm].setdefault(case, {})[run.cell.repeat] = figures = figures_of(run, graders[case], main)
+        faults += [(arm, fault) for fault in faults_of(run)]
         originals = [call for call in run.calls if call.shared_from is None]
         shared_calls += len(run.calls) - len(originals)
         paid = total_usage([paid, Usage.of(originals)])
         assessment = total_usage([assessment, Usage.of(run.assessment_calls)])
+        if figures.outage:
+            continue
         if run.config.ballot_order == "fixed" or run.seed == design.configs[configs[case][arm]].seed:
             unshuffled_votes += len(run.votes)
         else:
@@ -50,6 +56,8 @@ def study_findings(
                 failed.scores.update(dict.fromkeys(graders[case], 0.0))
     scores = {name: {arm: scores_of(table[arm], name) for arm in design.arms} for name in evaluators}
     arms = [arm_findings(arm, design, table[arm], scores) for arm in design.arms]
+    hit = {arm.name for arm in arms if arm.outages}
+    comparisons = [each for name in evaluators for each in compare(name, scores[name], design.baseline)]
     return StudyFindings(
         id=study.id,
         name=design.name,
@@ -59,8 +67,11 @@ def study_findings(
         baseline=design.baseline,
         repeats=design.repeats,
         evaluators=list(evaluators),
+        faults=tally_faults(faults),
         arms=with_frontier(arms, main) if main else arms,
-        comparisons=[each for name in evaluators for each in compare(name, scores[name], design.baseline)],
+        comparisons=[
+            _after_outage(each) if hit & {each.arm, design.baseline} else each for each in comparisons
+        ],
         position_bias=places.biases(),
         self_preference=own_plans.biases(),
         unshuffled_votes=unshuffled_votes,
@@ -72,6 +83,13 @@ def study_findings(
         spent_on_assessment=assessment,
         shared_calls=shared_calls,
     )
+
+
+def _after_outage(comparison: ArmComparison) -> ArmComparison:
+    """A verdict that holds whatever the unfinished runs score stands. Otherwise they are needed, not more cases."""
+    if comparison.verdict in ("better", "worse", "same"):
+        return comparison
+    return comparison.model_copy(update={"verdict": "outage", "cases_needed": None})
 
 
 def _graders(design: StudyDesign, stored: Mapping[str, set[str]]) -> dict[str, dict[str, str]]:

@@ -1,6 +1,7 @@
 """Scoring one proposal with an evaluator that needs no model."""
 
 import threading
+from typing import Any
 
 from slow_thinker.evaluation import checks, external, puzzles
 from slow_thinker.evaluation.grade import Grade, Unscored
@@ -24,7 +25,22 @@ MAX_FINDING_CHARS = 500
 
 
 def evaluator_id(evaluator: Evaluator) -> str:
-    return content_hash(evaluator.model_dump(mode="json", exclude={"llm_config": LIMITS}, exclude_none=True))
+    """A deadline changes no score. It is hashed as its first default, which stored scores' ids include."""
+    settings = _settings(evaluator)
+    if "timeout_s" in settings:
+        settings["timeout_s"] = 60.0
+    if "llm_config" in settings:
+        settings["llm_config"]["timeout_s"] = 300.0
+    return content_hash(settings)
+
+
+def id_with_deadline(evaluator: Evaluator) -> str:
+    """The id under which the first release stored this evaluator's scores."""
+    return content_hash(_settings(evaluator))
+
+
+def _settings(evaluator: Evaluator) -> dict[str, Any]:
+    return evaluator.model_dump(mode="json", exclude={"llm_config": LIMITS}, exclude_none=True)
 
 
 def score(evaluator: Evaluator, prompt: Prompt, proposal: Proposal, cancelled: threading.Event) -> Score:

@@ -61,8 +61,13 @@ class Ledger:
 
     def set_aside(self, calls: Iterable[Call]) -> None:
         with self.store.writing() as db:
-            for call in calls:
-                _update(db, call.model_copy(update={"set_aside": True}))
+            set_aside(db, calls)
+
+
+def set_aside(db: Connection, calls: Iterable[Call]) -> None:
+    """They stay on record and in the spend, but their questions are asked afresh."""
+    for call in calls:
+        _update(db, call.model_copy(update={"set_aside": True}))
 
 
 def write_calls(db: Connection, run_id: str, study_id: str | None, calls: Iterable[Call]) -> None:
@@ -133,10 +138,13 @@ def read_calls(db: Connection, run_id: str, *, texts: bool = True, **equal: str)
 
 
 def answered_draft(store: Store, draft_key: str) -> list[Call]:
-    """The attempts of the first run that got an answer to this draft, valid or not; else nothing."""
+    """The attempts of the first run that got an answer to this draft, valid or not, less an outage's."""
     answered = col(CallRow.outcome).not_in(["running", "failed", "interrupted"])
     with store.reading() as db:
         run_ids = set(db.scalars(select(col(CallRow.run_id)).filter_by(draft_key=draft_key).where(answered)))
         histories = [read_calls(db, run_id, draft_key=draft_key) for run_id in run_ids]
-    ended = [[call for call in history if call.outcome != "running"] for history in histories]
+    ended = [
+        [c for c in history if c.outcome != "running" and not (c.outcome == "failed" and c.set_aside)]
+        for history in histories
+    ]
     return min(ended, key=lambda history: history[0].started_at, default=[])

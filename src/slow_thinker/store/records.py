@@ -10,7 +10,7 @@ from slow_thinker.models import tables
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.home import run_report_path
 from slow_thinker.models.run import RunRecord, RunSummary
-from slow_thinker.models.tables import CallRow, ConfigRow, PromptRow, RunRow
+from slow_thinker.models.tables import CallRow, ConfigRow, PromptRow, RunRow, ScoreRow
 from slow_thinker.store.calls import abandoned, read_calls
 from slow_thinker.store.database import Store
 from slow_thinker.store.leases import live_ids
@@ -22,6 +22,7 @@ USAGE_SUMS: list[Any] = [  # The fields of `Usage`.
     func.coalesce(func.sum(col(CallRow.cost_usd)), 0).label("known_cost_usd"),
     (func.count() - func.count(col(CallRow.cost_usd))).label("unpriced_calls"),
 ]
+IS_UNSCORED = col(ScoreRow.content)["value"].as_float().is_(None)
 _DOCUMENTS: list[Any] = [col(PromptRow.content).label("prompt"), col(ConfigRow.content).label("config")]
 _RUN = (
     select(RunRow, col(PromptRow.name), *_DOCUMENTS)
@@ -113,20 +114,28 @@ def list_runs(store: Store, *, study_id: str | None = None, limit: int | None = 
         query = query.where(col(RunRow.study_id) == study_id)
     query = query.limit(limit)
     usage_query = select(col(CallRow.run_id), *USAGE_SUMS).where(col(CallRow.job_id).is_(None))
+    cause = col(ScoreRow.content)["error"].as_string()
+    error_query = select(col(ScoreRow.run_id), col(ScoreRow.evaluator), cause).where(IS_UNSCORED)
     if study_id or limit:
-        usage_query = usage_query.where(col(CallRow.run_id).in_(query.with_only_columns(col(RunRow.id))))
+        listed = query.with_only_columns(col(RunRow.id))
+        usage_query = usage_query.where(col(CallRow.run_id).in_(listed))
+        error_query = error_query.where(col(ScoreRow.run_id).in_(listed))
+    errors: dict[str, dict[str, str]] = {}
     with store.reading() as db:
         alive = live_ids(db)
         usage = {row["run_id"]: row for row in _dicts(db, usage_query.group_by(col(CallRow.run_id)))}
         panel_query = select(col(ConfigRow.id), col(ConfigRow.protocol), col(ConfigRow.models))
         panels = {row.id: {"protocol": row.protocol, "models": row.models} for row in db.execute(panel_query)}
         rows = _dicts(db, query)
+        for run_id, evaluator, error in db.execute(error_query):
+            errors.setdefault(run_id, {})[evaluator] = error or ""
     reports = {path.stem: str(path) for path in run_report_path("any").parent.glob("*.html")}
     return [
         RunSummary.model_validate(
             _header(row, alive)
             | panels[row["config_id"]]
             | {"usage": usage.get(row["id"], {}), "report": reports.get(row["id"])}
+            | {"evaluator_errors": errors.get(row["id"], {})}
         )
         for row in rows
     ]

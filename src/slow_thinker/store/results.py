@@ -30,10 +30,10 @@ def save(store: Store, run_id: str, *results: Result) -> None:
 
 
 def write_result(db: Connection, run_id: str, result: Result) -> None:
-    """A score or an analysis replaces its earlier state; the protocol's own results are written once."""
+    """A plan, a score or an analysis replaces its earlier state; the other results are written once."""
     table, key_fields = _TABLES[type(result)]
     key: dict[str, Any] = {"run_id": run_id} | {field: getattr(result, field) for field in key_fields}
-    if isinstance(result, Score | Analysis):
+    if isinstance(result, Plan | Score | Analysis):
         db.execute(delete(table).filter_by(**key))
     insert_new(db, table, key | {"content": result.model_dump(mode="json")})
     if isinstance(result, Plan):

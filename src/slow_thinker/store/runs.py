@@ -3,16 +3,18 @@
 import secrets
 from typing import Any
 
-from sqlalchemy import Connection, exists, func, insert, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 from sqlmodel import col
 
+from slow_thinker.models import tables
 from slow_thinker.models.base import now
 from slow_thinker.models.call import Call
 from slow_thinker.models.config import OPTIONS, Config
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord, RunRequest, Status
 from slow_thinker.models.tables import ConfigRow, PromptRow, RunRow
-from slow_thinker.store.calls import abandon_calls_in_flight, read_calls, write_calls
-from slow_thinker.store.database import Store, insert_new
+from slow_thinker.protocol.faults import is_resumable, question_key, to_ask_again
+from slow_thinker.store.calls import abandon_calls_in_flight, read_calls, set_aside, write_calls
+from slow_thinker.store.database import Store, insert_new, lock
 from slow_thinker.store.leases import Leases
 from slow_thinker.store.records import read_run
 from slow_thinker.store.results import Result, write_result
@@ -21,12 +23,15 @@ from slow_thinker.store.results import Result, write_result
 def begin_run(
     leases: Leases, request: RunRequest, flow_run_id: str | None, flow_run_url: str | None
 ) -> RunRecord:
-    """Store a new run, or take over the stored one with this id. A completed run is returned as it is."""
+    """Store a new run, or take over the stored one with this id. One with nothing left to ask is returned as it is."""
     link = {"flow_run_id": flow_run_id, "flow_run_url": flow_run_url}
     with leases.store.writing() as db:
-        leases.take(db, request.id)
+        lock(db, request.id)
         status = db.scalar(select(col(RunRow.status)).filter_by(id=request.id))
-        if status is None:
+        # Read before the lease is taken, so that a run whose process died shows as interrupted.
+        earlier = read_run(db, request.id, texts=False) if status else None
+        leases.take(db, request.id)
+        if earlier is None:
             seed = secrets.randbelow(2**31) if request.config.seed is None else request.config.seed
             _insert(
                 db,
@@ -37,10 +42,12 @@ def begin_run(
                 versions=COMPONENT_VERSIONS,
                 **link,
             )
-        elif status == "completed":
+        elif not is_resumable(earlier):
             leases.release(db, request.id)
         else:
             abandon_calls_in_flight(db, request.id)
+            due = set(map(question_key, to_ask_again(earlier)))
+            set_aside(db, (c for c in earlier.calls if c.outcome == "failed" and question_key(c) in due))
             reopened: dict[str, Any] = {"status": "running", "error": None, "stopped_by_budget": False}
             reopened["finished_at"] = None
             if status == "running":  # Its process died without adding its time.
@@ -71,11 +78,26 @@ def end_run(
             )
 
 
-def reopen_failed(store: Store, run_ids: list[str]) -> None:
-    """Mark failed runs as interrupted, so that their study takes them up again."""
+def reopen(db: Connection, run_id: str, cause: str) -> None:
+    """Mark a run that has ended as interrupted, so that its study takes it up again."""
+    db.execute(update(RunRow).filter_by(id=run_id).values(status="interrupted", error=cause))
+
+
+def rewind(store: Store, run_id: str, number: int) -> RunRecord:
+    """Undo the end of a round and all that followed it. Every call stays on record."""
     with store.writing() as db:
-        failed = update(RunRow).where(col(RunRow.id).in_(run_ids)).filter_by(status="failed")
-        db.execute(failed.values(status="interrupted"))
+        run = read_run(db, run_id, texts=False)
+        set_aside(db, (call for call in run.calls if call.stage == "vote" or call.round > number))
+        later = [proposal.id for proposal in run.proposals if proposal.round > number]
+        for rows in (
+            delete(tables.RoundRow).where(col(tables.RoundRow.number) >= number),
+            delete(tables.ProposalRow).where(col(tables.ProposalRow.round) > number),
+            delete(tables.ScoreRow).where(col(tables.ScoreRow.proposal_id).in_(later)),
+            *map(delete, (tables.VoteRow, tables.PlanRow, tables.AnalysisRow)),
+        ):
+            db.execute(rows.filter_by(run_id=run_id))
+        db.execute(update(RunRow).filter_by(id=run_id).values(decided_by=None))
+        return read_run(db, run_id)
 
 
 def import_run(store: Store, run: RunRecord) -> bool:

@@ -8,13 +8,17 @@ from sqlmodel import col
 from slow_thinker.models.base import new_id, now
 from slow_thinker.models.call import Usage
 from slow_thinker.models.errors import InputError
+from slow_thinker.models.faults import StudyFault
 from slow_thinker.models.run import Status
-from slow_thinker.models.study import StudyProgress, StudyRecord, StudyRequest
+from slow_thinker.models.study import StudyDesign, StudyProgress, StudyRecord, StudyRequest
 from slow_thinker.models.tables import CallRow, RunRow, ScoreRow, StudyRow
+from slow_thinker.protocol.faults import describe, tally_faults
 from slow_thinker.store.budget import is_in_flight
 from slow_thinker.store.database import Store, lock
+from slow_thinker.store.faults import runs_with_faults
 from slow_thinker.store.leases import AlreadyRunning, Leases, live_ids
 from slow_thinker.store.records import USAGE_SUMS
+from slow_thinker.store.runs import reopen
 
 FINISHED = ("completed", "failed")
 
@@ -26,7 +30,7 @@ def begin_study(leases: Leases, request: StudyRequest) -> tuple[StudyRecord, boo
     design_id = request.design.id
     with leases.store.writing() as db:
         lock(db, design_id)
-        study_id = request.id or _unfinished(db, design_id) or new_id()
+        study_id = request.id or _unfinished(db, request.design) or new_id()
         try:
             leases.take(db, study_id)
         except AlreadyRunning as error:
@@ -39,20 +43,37 @@ def begin_study(leases: Leases, request: StudyRequest) -> tuple[StudyRecord, boo
             "finished_at": None,
         }
         resumed = db.execute(update(StudyRow).filter_by(id=study_id), fields).rowcount > 0
-        if not resumed:
+        if resumed:
+            _reopen_faulty_runs(db, study_id)
+        else:
             db.execute(insert(StudyRow), fields | {"id": study_id, "created_at": now()})
     return load_study(leases.store, study_id), resumed
 
 
-def resumable_study(store: Store, design_id: str) -> str | None:
+def _reopen_faulty_runs(db: Connection, study_id: str) -> None:
+    """What a checker said shaped its run, so only other evaluators are tried again."""
+    for run, faults in runs_with_faults(db, study_id):
+        unscored = any(each.value is None and each.evaluator != run.config.checker for each in run.scores)
+        has_outage = any(fault.kind == "outage" for fault in faults)
+        if run.status in FINISHED and (has_outage or (unscored and run.plan)):
+            reopen(db, run.id, describe(faults))
+
+
+def resumable_study(store: Store, design: StudyDesign) -> str | None:
     with store.reading() as db:
-        return _unfinished(db, design_id)
+        return _unfinished(db, design)
 
 
-def _unfinished(db: Connection, design_id: str) -> str | None:
-    query = select(col(StudyRow.id), col(StudyRow.status)).filter_by(design_id=design_id)
-    latest = db.execute(query.order_by(_NEWEST_FIRST)).first()
-    return latest.id if latest and latest.status not in FINISHED else None
+def _unfinished(db: Connection, design: StudyDesign) -> str | None:
+    """Identities are computed afresh, as the stored ones depend on the settings that their version knew."""
+    namesakes = select(StudyRow).where(col(StudyRow.design)["name"].as_string() == design.name)
+    design_id, rows = design.id, db.execute(namesakes.order_by(_NEWEST_FIRST)).all()
+    latest = next((row for row in rows if StudyDesign.model_validate(row.design).id == design_id), None)
+    if latest is None:
+        return None
+    # Earlier versions let a study finish in spite of an outage.
+    outages = (fault.kind == "outage" for _, faults in runs_with_faults(db, latest.id) for fault in faults)
+    return latest.id if latest.status not in FINISHED or any(outages) else None
 
 
 def end_study(leases: Leases, study_id: str, status: Status) -> None:
@@ -93,7 +114,13 @@ def list_studies(store: Store) -> list[StudyRecord]:
     """Newest first."""
     with store.reading() as db:
         alive = live_ids(db)
-        return [_record(row, alive) for row in db.execute(select(StudyRow).order_by(_NEWEST_FIRST))]
+        rows = db.execute(select(StudyRow).order_by(_NEWEST_FIRST)).all()
+        return [_record(row, alive).model_copy(update={"faults": _faults(db, row.id)}) for row in rows]
+
+
+def _faults(db: Connection, study_id: str) -> list[StudyFault]:
+    found = runs_with_faults(db, study_id)
+    return tally_faults((run.cell.arm, fault) for run, faults in found if run.cell for fault in faults)
 
 
 def _record(row: Row[Any], alive: set[str]) -> StudyRecord:

@@ -59,16 +59,20 @@ def resume(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Finish an interrupted, killed or failed run. No stored answer is paid for twice."""
+    """Finish an interrupted, killed or failed run.
+
+    A completed run asks the voters that never answered, and selects again. No stored answer is paid for twice.
+    """
     from slow_thinker.cli.console import note
     from slow_thinker.cli.views import show_run
+    from slow_thinker.protocol.faults import is_resumable
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import find_run, load_run
     from slow_thinker.tasks.requests import resume_request
 
     store = open_store()
     record = load_run(store, find_run(store, run))
-    if record.status == "completed":
+    if not is_resumable(record):
         note(f"Run {record.id[:8]} is complete already.")
         show_run(record, as_json=as_json)
         raise typer.Exit(record.exit_code)

@@ -89,7 +89,7 @@ def _estimate(request: "StudyRequest", *, as_json: bool) -> None:
     design = request.design
     if warning := uneven_checker(design):
         note(warning, "yellow")
-    if request.id is None and (unfinished := resumable_study(open_store(), design.id)):
+    if request.id is None and (unfinished := resumable_study(open_store(), design)):
         note(f"This would resume study {unfinished[:8]}. The figures include the runs that it has finished.")
     if design.share_first_drafts:
         note("The figures count every arm in full. Shared first drafts will save some of these calls.")
