@@ -42,7 +42,11 @@ def test_the_page_works_without_scripts_and_keeps_names_as_text(browser, study, 
 
 def test_markdown_opens_with_what_is_degraded_and_keeps_names_as_text(study):
     blocks = study_markdown(study.findings()).split("\n\n")
-    assert blocks[1].startswith("> **1 of 96 runs failed")
+    assert (
+        blocks[1]
+        == "> **The evaluator “puzzle” left plans unscored in 1 run (1 in “vote-only”): It timed out.**"
+    )
+    assert blocks[2].startswith("> **1 of 96 runs failed")
     assert not any(text in block.replace("\\<", "") for block in blocks for text in ("<img", "[a](b)"))
     for table in (block for block in blocks if block.startswith("|")):
         assert len({line.replace("\\|", "").count("|") for line in table.splitlines()}) == 1

@@ -108,12 +108,13 @@ def test_a_runs_own_budget_stops_only_that_run(run, study, provider, dear):
 
 
 def test_a_resume_leaves_failed_runs_and_new_or_finished_starts_afresh(run, study, provider, dear):
-    costly = provider.script
-    provider.script = lambda seen: Answer("No plan.", usage=(1, 0)) if "move 1" in seen.text else costly(seen)
-    short = study(3, base=dear, budget_usd=1, max_concurrent_runs=1)
+    provider.script = lambda seen: Answer(
+        "No plan." if "move 1" in seen.text else None, usage=(len(seen.text) // 4, 1000)
+    )
+    short = study(3, base=dear, budget_usd=2, max_concurrent_runs=1)
     first, afresh = run(short), run(short, new=True)
     provider.requests.clear()
-    resumed = run(short | {"budget_usd": 2})
+    resumed = run(short | {"budget_usd": 3})
 
     assert first.id != afresh.id == resumed.id
     assert (resumed.status, resumed.progress.failed, len(provider.requests)) == ("completed", 1, 1)
@@ -237,7 +238,7 @@ def test_a_study_that_reaches_its_budget_while_judging_scores_the_run_when_resum
     assert [score.value for score in load_run(store, listed.id).scores] == [0]
 
 
-def test_a_resumed_run_takes_no_shared_draft_into_a_round_that_has_ended(run, study, provider, store):
+def test_an_invalid_shared_draft_gives_no_arm_a_second_chance_even_on_a_resume(run, study, provider, store):
     price = {"input_per_mtok": 0, "output_per_mtok": 1000}
     panel = [provider.llm(name, price=price, max_tokens=1000) for name in ("m1", "m2")]
     failures = [Answer("No plan.", usage=(1, 0))]
@@ -255,4 +256,4 @@ def test_a_resumed_run_takes_no_shared_draft_into_a_round_that_has_ended(run, st
     provider.script = script
     assert (run(design(2.5)).exit_code, run(design(9)).exit_code) == (4, 0)
     drafts = {each.cell.arm: len(load_run(store, each.id).proposals) for each in list_runs(store)}
-    assert drafts == {"first": 1, "second": 2}
+    assert drafts == {"first": 1, "second": 1}

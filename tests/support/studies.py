@@ -49,6 +49,7 @@ class MadeUpStudy:
                 evaluator_id=evaluator_id(evaluator),
                 proposal_id=proposal.id,
                 value=score(proposal) if callable(score) else score,
+                error="It timed out." if score is None else None,
             )
             for evaluator in run.config.evaluators
             for proposal in run.proposals
