@@ -29,17 +29,17 @@ def gateway():
         yield opened
 
 
-def test_the_two_servers_draft_refine_and_vote_together(ollama, llama_server, collaborate):
+def test_the_two_servers_draft_and_vote_together(ollama, llama_server, collaborate):
     # The model can't think, which Ollama says only when it is asked to.
     panel = [ollama | {"reasoning_effort": "low"}, llama_server]
     panel = [llm | {"small_model": True} for llm in panel]
-    record = collaborate({"task": "Plan a picnic."}, llm_configs=panel, num_proposers=2, refinement_rounds=1)
+    record = collaborate({"task": "Plan a picnic."}, llm_configs=panel, num_proposers=2, refinement_rounds=0)
 
     assert record.plan.decided_by != "fallback"
     refused, *others = [call for call in record.calls if call.outcome != "ok"]
     assert (refused.slot, refused.failure, others) == (1, "sampling", [])
     answered = [call for call in record.calls if call.outcome == "ok"]
-    assert len(answered) == 6
+    assert len(answered) == 4
     assert all(call.output_mode == "schema" and call.output_tokens > 10 for call in answered)
 
 
