@@ -67,7 +67,8 @@ async def _request_by_our_proxy(transport: Transport, **given: Any) -> aiohttp.C
     if not _is_our_call.get():
         return await _request(transport, **given)
     try:
-        return await _request(transport, **given | {"proxy": proxy_for(str(given["request"].url))})
+        given["proxy"] = proxy_for(str(given["request"].url))
+        return await _request(transport, **given)
     except UnusableProxy as error:
         raise _ProxyFault(str(error)) from None
     except aiohttp.ClientHttpProxyError as error:  # Its own text shows the proxy's password.
