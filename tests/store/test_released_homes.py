@@ -13,8 +13,11 @@ from slow_thinker.store.studies import load_study
 from slow_thinker.tasks.publishing import publish_library, publish_run
 from slow_thinker.tasks.requests import resume_request
 from slow_thinker.tasks.study_publishing import publish_study, study_outcome
+from slow_thinker.tasks.study_requests import study_request
 from tests.support.commands import slow_thinker
 from tests.support.homes import ARCHIVES, statuses_in_a_copy, unpack
+from tests.support.release_archive import study_file
+from tests.support.standin import PRICE
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name.partition(".")[0])
@@ -82,7 +85,10 @@ def test_the_interrupted_run_can_be_resumed_under_its_identity(released):
 def test_the_study_has_its_identity_rows_and_findings(released):
     store, printed = open_store(), released["study"]
     study = load_study(store, printed["id"])
-    assert study.design.id == study.design_id
+    # The same file must find this study again, or an unfinished one would be paid for twice.
+    address = next(iter(study.design.configs.values())).llm_configs[0].api_base
+    llms = [{"model": f"openai/m{slot}", "api_base": address, "price": PRICE} for slot in (1, 2, 3)]
+    assert study_request(study_file(llms)).design.id == study.design.id
 
     outcome = study_outcome(store, study.id, publish_study(store, study.id, pytest.fail))
     assert_holds(outcome.progress.model_dump(mode="json"), printed["progress"])

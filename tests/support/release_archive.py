@@ -20,6 +20,16 @@ from tests.support.standin import Answer, StandIn
 CHECKS = {"type": "checks", "name": "form", "max_steps": 15, "must_cover": ["grade 5", "review"]}
 
 
+def study_file(llms):
+    return {
+        "name": "does-refining-help",
+        "cases": [{"task": f"Plan the move of the {place}."} for place in ("library", "clinic", "bakery")],
+        "base": {"llm_configs": llms},
+        "arms": {"drafts": {"refinement_rounds": 0}, "refined": {"refinement_rounds": 1}},
+        "evaluators": [CHECKS],
+    }
+
+
 def make(program, folder, provider):
     def output(*arguments):
         return subprocess.run([program, *arguments], stdout=subprocess.PIPE, check=True, text=True).stdout
@@ -53,13 +63,7 @@ def make(program, folder, provider):
         ids["interrupted"] = json.load(process.stdout)["id"]
 
     provider.script = discerning
-    study = {
-        "name": "does-refining-help",
-        "cases": [{"task": f"Plan the move of the {place}."} for place in ("library", "clinic", "bakery")],
-        "base": {"llm_configs": [provider.llm(f"m{slot}") for slot in (1, 2, 3)]},
-        "arms": {"drafts": {"refinement_rounds": 0}, "refined": {"refinement_rounds": 1}},
-        "evaluators": [CHECKS],
-    }
+    study = study_file([provider.llm(f"m{slot}") for slot in (1, 2, 3)])
     outcome = json.loads(output("study", write_json(folder / "study.json", study), "--json"))
 
     shown = {name: json.loads(output("show", run_id, "--json")) for name, run_id in ids.items()}
