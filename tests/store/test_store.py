@@ -24,6 +24,7 @@ from slow_thinker.store.budget import Budget
 from slow_thinker.store.calls import Ledger
 from slow_thinker.store.database import SCHEMA_REVISION, open_store
 from slow_thinker.store.deletion import delete_runs
+from slow_thinker.store.deletion_scope import plan_deletion
 from slow_thinker.store.leases import AlreadyRunning, Leases
 from slow_thinker.store.migrations.upgrade import alembic_config
 from slow_thinker.store.records import find_run, list_runs, load_run
@@ -157,3 +158,10 @@ def test_a_database_from_a_newer_version_is_refused_and_untouched(store):
         db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StoreError, match="newer"):
         open_store()
+
+
+def test_a_deletion_is_planned_by_prefix_with_the_times_of_the_runs_assessments(store):
+    import_run(store, run := records.make_run())
+    Ledger(store, Leases(store), run.id, None, Budget()).copy([judged := call(job_id="job")], None)
+    deletion = plan_deletion(store, [run.id[:8]])
+    assert (deletion.run_ids, deletion.judged_at) == ([run.id], [judged.started_at])
