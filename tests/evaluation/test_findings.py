@@ -222,3 +222,15 @@ def test_a_free_refusal_that_was_later_answered_costs_an_arm_nothing():
     refused = answered.model_copy(update=NO_ANSWER | {"failure": "overload", "cost_usd": 0})
     study.change_last(calls=[refused, answered.model_copy(update={"attempt": 2})])
     assert (study.findings().arms, study.findings().faults) == (unbroken, [])
+
+
+def test_a_reply_that_a_budget_cut_off_is_no_outage_and_counts_only_as_spent():
+    study = paired([0.5], [0.5])
+    (answered,) = study.runs[-1].calls
+    cut = answered.model_copy(update={"outcome": "failed", "failure": "budget"})
+    unbroken = study.findings().arms
+    study.change_last(calls=[cut, answered.model_copy(update={"attempt": 2})])
+    assert (study.findings().arms, study.findings().spent.known_cost_usd) == (unbroken, 0.03)
+
+    study.change_last(calls=[cut], plan=None, status="interrupted", stopped_by_budget=True)
+    assert study.findings().faults == []

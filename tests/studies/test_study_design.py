@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from slow_thinker.models.base import new_id, now
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.study import StudyRecord
-from slow_thinker.tasks.study_estimating import estimate_arms
+from slow_thinker.tasks.estimating import estimate_arms
 from slow_thinker.tasks.study_requests import study_request, uneven_checker
 from tests.support.commands import ROOT, write_json
 
@@ -153,6 +153,6 @@ def test_shards_split_the_runs_and_keep_the_arms_of_a_case_together(cases, repea
 
 
 def test_the_example_study_has_the_calls_that_its_arms_imply():
-    design = study_request(ROOT / "examples/studies/does-refinement-help.yaml").design
-    calls = {arm: estimate.most_calls for arm, estimate in estimate_arms(design).items()}
+    request = study_request(ROOT / "examples/studies/does-refinement-help.yaml")
+    calls = {arm: estimate.most_calls for arm, estimate in estimate_arms(request).items()}
     assert calls == {"one-call": 2, "vote-only": 12, "one-round": 18}

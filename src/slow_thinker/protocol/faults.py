@@ -12,8 +12,8 @@ JUDGE_ERROR = "A call to the judge ended as "  # The call's outcome follows.
 
 def unanswered(calls: Iterable[Call]) -> list[Call]:
     """The last attempt at each question that its provider left without an answer."""
-    ended = sorted((call for call in calls if call.outcome != "interrupted"), key=lambda call: call.attempt)
-    last = {question_key(call): call for call in ended}
+    ended = (call for call in calls if call.outcome != "interrupted" and call.failure != "budget")
+    last = {question_key(call): call for call in sorted(ended, key=lambda call: call.attempt)}
     return [call for _, call in sorted(last.items()) if call.outcome == "failed"]
 
 
@@ -38,12 +38,13 @@ def is_resumable(run: RunRecord) -> bool:
 
 
 def counted_calls(run: RunRecord) -> list[Call]:
-    """The calls that the run would have made with no outage. The others count only as money spent."""
+    """The calls that the run would have made with no outage or budget. The others count only as money spent."""
     was_redone = any(call.set_aside and call.outcome == "ok" for call in run.calls)
     return [
         call
         for call in run.calls
-        if not (call.was_turned_away or (call.set_aside and (was_redone or call.outcome == "failed")))
+        if not (call.was_turned_away or call.failure == "budget")
+        and not (call.set_aside and (was_redone or call.outcome == "failed"))
     ]
 
 

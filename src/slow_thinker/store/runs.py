@@ -47,7 +47,8 @@ def begin_run(
         else:
             abandon_calls_in_flight(db, request.id)
             due = set(map(question_key, to_ask_again(earlier)))
-            set_aside(db, (c for c in earlier.calls if c.outcome == "failed" and question_key(c) in due))
+            failed = (c for c in earlier.calls if c.outcome == "failed" and c.failure != "budget")
+            set_aside(db, (call for call in failed if question_key(call) in due))
             reopened: dict[str, Any] = {"status": "running", "error": None, "stopped_by_budget": False}
             reopened["finished_at"] = None
             if status == "running":  # Its process died without adding its time.

@@ -83,7 +83,7 @@ def _estimate(request: "StudyRequest", *, as_json: bool) -> None:
     from slow_thinker.cli.study_view import show_study_estimate
     from slow_thinker.store.database import open_store
     from slow_thinker.store.studies import resumable_study
-    from slow_thinker.tasks.study_estimating import estimate_arms
+    from slow_thinker.tasks.estimating import estimate_arms
     from slow_thinker.tasks.study_requests import uneven_checker
 
     design = request.design
@@ -93,7 +93,7 @@ def _estimate(request: "StudyRequest", *, as_json: bool) -> None:
         note(f"This would resume study {unfinished[:8]}. The figures include the runs that it has finished.")
     if design.share_first_drafts:
         note("The figures count every arm in full. Shared first drafts will save some of these calls.")
-    show_study_estimate(design, estimate_arms(design), as_json=as_json)
+    show_study_estimate(design, estimate_arms(request), as_json=as_json)
 
 
 def _make_folder(folder: Path | None) -> None:
