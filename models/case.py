@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, JsonValue
 
 from slow_thinker.models.base import Record, Settings, Text, content_hash
+from slow_thinker.models.replies import PlanText, StepText
 
 
 def _not_blank(text: str) -> str:
@@ -41,14 +42,12 @@ class Attachment(Record):
     text: str
 
 
-class EarlierStep(Record):
+class EarlierStep(StepText):
     number: int
-    title: str
-    description: str
     depends_on: list[int]
 
 
-class EarlierPlan(Record):
+class EarlierPlan(PlanText):
     run_id: str
     steps: list[EarlierStep]
     feedback: str

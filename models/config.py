@@ -11,7 +11,7 @@ from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
 MAX_SLOTS = 26  # One letter each.
 MAX_ROUNDS = 20
 
-TemplateName = Literal["task", "plans", "propose", "refine", "vote"]
+TemplateName = Literal["task", "plans", "propose", "refine", "vote", "format"]
 VotingRule = Literal["plurality", "borda", "condorcet", "approval"]
 
 LEAN_PRESET = {

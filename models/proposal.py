@@ -6,32 +6,24 @@ from pydantic import Field
 
 from slow_thinker.models.base import Record, new_id
 from slow_thinker.models.config import VotingRule
+from slow_thinker.models.replies import FlawText, PlanText, StepText, VoteText
 
-Complexity = Literal["low", "medium", "high"]
 
-
-class Step(Record):
+class Step(StepText):
     id: str = Field(default_factory=new_id)
     number: int  # As the model numbered it; unique within its proposal.
-    title: str
-    description: str
     depends_on: list[str] = []  # Ids of steps in the same proposal.
     parent_id: str | None = None  # The earlier step that this one was kept from by reference.
-    continues: list[
-        str
-    ] = []  # Ids of steps, in plans that its author read, that the author says it carries on.
+    continues: list[str] = []  # Ids of the steps, in plans that its author read, that it says it carries on.
     previous_id: str | None = None  # The step of the same slot's previous plan that it carries on.
 
 
-class Proposal(Record):
+class Proposal(PlanText):
     id: str = Field(default_factory=new_id)
     slot: int
     round: int
     call_id: str
-    reasoning: str
     steps: list[Step]
-    success_metrics: list[str]
-    estimated_complexity: Complexity | None
     shown: list[str] = []  # Ids of the proposals that its author read, in that order.
     notes: list[str] = []  # What was normalised while reading the reply.
 
@@ -44,11 +36,15 @@ class Round(Record):
     late_slots: list[int] = []  # Slots whose call was still in flight.
 
 
-class Vote(Record):
+class Flaw(FlawText):
+    proposal_id: str
+
+
+class Vote(VoteText):
     slot: int
     call_id: str
     proposal_id: str  # The choice; on a ranked or approval ballot, the first one named.
-    justification: str
+    flaws: list[Flaw] = []
     shown: list[str]
     ranking: list[str] | None = None  # Best first.
     approved: list[str] | None = None

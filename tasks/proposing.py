@@ -80,8 +80,9 @@ def _inquiry(run: Session, slot: int, brief: Brief) -> Inquiry[Proposal]:
             slot=slot,
             round_number=brief.number,
             call_id=call_id,
-            shown=shown_ids,
+            shown=shown,
             references=references,
+            constraints=run.stored.prompt.constraints,
         )
 
     return Inquiry("propose", brief.number, slot, llm, question, read, shown=shown_ids, draft_key=draft_key)

@@ -11,6 +11,7 @@ from slow_thinker.models.case import EarlierPlan, EarlierStep, Prompt
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import RESUMABLE
+from slow_thinker.models.replies import PlanText
 from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.prompts import Prompter, with_templates
@@ -101,5 +102,7 @@ def _starting_from(earlier: RunRecord, prompt: Prompt, feedback: str) -> Prompt:
     steps = [
         EarlierStep.model_validate(dict(step) | {"depends_on": after[step.id]}) for step in earlier.plan.steps
     ]
-    plan = EarlierPlan(run_id=earlier.id, steps=steps, feedback=tidy(feedback))
+    winner = next((each for each in earlier.proposals if each.id == earlier.plan.proposal_id), None)
+    text = winner.model_dump(include=PlanText.model_fields.keys() - {"reasoning"}) if winner else {}
+    plan = EarlierPlan(run_id=earlier.id, steps=steps, feedback=tidy(feedback), **text)
     return prompt.model_copy(update={"earlier_plan": plan})

@@ -22,7 +22,7 @@ quick = settings(derandomize=True, max_examples=100, deadline=None, database=Non
 
 def proposal(content):
     content = content if isinstance(content, str) else json.dumps({"steps": content})
-    return read_proposal(content, slot=2, round_number=1, call_id="c", shown=SHOWN, references={"S12": KEPT})
+    return read_proposal(content, slot=2, round_number=1, call_id="c", shown=[], references={"S12": KEPT})
 
 
 def vote(content, rule="plurality"):
@@ -71,9 +71,9 @@ def test_the_labelled_replies_keep_their_text_and_get_their_notes():
 
 def test_only_steps_are_essential():
     plan = proposal([step(1)])
-    assert (plan.slot, plan.round, plan.call_id, plan.shown) == (2, 1, "c", SHOWN)
+    assert (plan.slot, plan.round, plan.call_id, plan.shown) == (2, 1, "c", [])
     assert (plan.reasoning, plan.success_metrics, plan.estimated_complexity) == ("", [], None)
-    assert len(plan.notes) == 3
+    assert plan.notes == []
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def grade(evaluator: ChecksEvaluator, steps: Sequence[Step]) -> Grade:
 
 def _results(evaluator: ChecksEvaluator, steps: Sequence[Step]) -> Iterator[tuple[bool, str]]:
     """For each check, whether it holds and what to say if it doesn't."""
-    texts = [f"{_plain(step.title)}\n{_plain(step.description)}" for step in steps]
+    texts = ["\n".join(_plain(each) for each in step.wording if isinstance(each, str)) for step in steps]
     for phrase in evaluator.must_cover:
         yield _first_with(phrase, texts) is not None, f"No step covers “{phrase}”."
     for phrase in evaluator.must_not_contain:

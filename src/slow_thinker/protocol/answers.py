@@ -1,27 +1,23 @@
 """Turning a model's reply into a proposal or a vote."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, get_args
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from slow_thinker.models.config import VotingRule
-from slow_thinker.models.proposal import Complexity, Proposal, Step, Vote
+from slow_thinker.models.proposal import Flaw, Proposal, Step, Vote
+from slow_thinker.models.replies import FlawText, PlanText, VoteText
+from slow_thinker.protocol.constraint_claims import claims
 from slow_thinker.protocol.extraction import Unreadable, read_object, respelled, spelling
 from slow_thinker.protocol.json_spans import quoted
+from slow_thinker.protocol.reply_fields import read_items, read_known_fields
+from slow_thinker.protocol.reply_formats import BALLOT_KEYS
 from slow_thinker.protocol.step_dependencies import as_list
 from slow_thinker.protocol.step_outline import looks_like_a_step, whole_number
 from slow_thinker.protocol.step_reading import read_steps
-from slow_thinker.protocol.text_values import as_text, is_text
 
-_BALLOT_KEYS: dict[VotingRule, str] = {
-    "plurality": "choice",
-    "borda": "ranking",
-    "condorcet": "ranking",
-    "approval": "approved",
-}
-_OPTIONAL_KEYS = {
-    spelling(key): key for key in ("reasoning", "success_metrics", "estimated_complexity", "justification")
-}
+# A phase may have its own summary or risks, but not these.
+_PLAN_KEYS = {"reasoning", "successmetrics", "estimatedcomplexity"}
 _STEP_LISTS = ("phases", "stages", "tasks", "plan")
 # Not "P2" or "B": those are authors' labels, which need not match places on a ballot.
 _PLACE = re.compile(r"(?:(?:proposal|plan|option|candidate|choice)[ _-]?)?(?:#|no\. ?|number )?([0-9]{1,9})")
@@ -33,21 +29,22 @@ def read_proposal(
     slot: int,
     round_number: int,
     call_id: str,
-    shown: list[str],
+    shown: Sequence[Proposal],
     references: Mapping[str, Step],
+    constraints: Sequence[str] = (),
 ) -> Proposal:
     """Only `steps` is essential. `references` holds the steps that may be kept, by labels such as S12."""
     answer, notes = read_object(content, {"steps"}, _plan_without_steps)
-    answer = respelled(answer, _OPTIONAL_KEYS)
+    entries, steps = read_steps(answer["steps"], references, shown, notes)
+    answer = respelled(answer, {"constraintsmet": "constraints_met"})
+    answer["constraints_met"] = claims(answer.get("constraints_met"), entries, steps, constraints)
     return Proposal(
         slot=slot,
         round=round_number,
         call_id=call_id,
-        shown=shown,
-        steps=read_steps(answer["steps"], references, notes),
-        reasoning="\n".join(_texts(answer, "reasoning", notes)),
-        success_metrics=_texts(answer, "success_metrics", notes),
-        estimated_complexity=_complexity(answer.get("estimated_complexity"), notes),
+        shown=[each.id for each in shown],
+        steps=steps,
+        **read_known_fields(PlanText, answer, notes),
         notes=list(dict.fromkeys(notes)),
     )
 
@@ -58,7 +55,7 @@ def _plan_without_steps(value: object) -> tuple[dict[str, Any], str] | None:
         keys = {spelling(key) for each in value if isinstance(each, dict) for key in each}
         # Items that have steps of their own are phases, unless they are whole plans.
         are_plans = "steps" in keys and (
-            not keys.isdisjoint(_OPTIONAL_KEYS) or (len(value) == 1 and keys.isdisjoint(("id", "phase")))
+            not keys.isdisjoint(_PLAN_KEYS) or (len(value) == 1 and keys.isdisjoint(("id", "phase")))
         )
         return None if are_plans else ({"steps": value}, "Read a bare list as the plan's steps.")
     if isinstance(value, dict) and "steps" not in map(spelling, value):
@@ -70,9 +67,8 @@ def _plan_without_steps(value: object) -> tuple[dict[str, Any], str] | None:
 
 def read_vote(content: str, *, slot: int, call_id: str, shown: list[str], rule: VotingRule) -> Vote:
     """Only the rule's own field counts, whatever the justification says."""
-    key = _BALLOT_KEYS[rule]
+    key = BALLOT_KEYS[rule]
     answer, notes = read_object(content, {key})
-    answer = respelled(answer, _OPTIONAL_KEYS)
     given = answer[key]
     if key == "choice":
         places = [read_place(given, len(shown))]
@@ -93,9 +89,20 @@ def read_vote(content: str, *, slot: int, call_id: str, shown: list[str], rule: 
         proposal_id=named[0],
         ranking=named if key == "ranking" else None,
         approved=named if key == "approved" else None,
-        justification="\n".join(_texts(answer, "justification", notes)),
+        flaws=_flaws(respelled(answer, {"flaws": "flaws"}).get("flaws"), shown, notes),
+        **read_known_fields(VoteText, answer, notes),
         notes=notes,
     )
+
+
+def _flaws(given: object, shown: list[str], notes: list[str]) -> list[Flaw]:
+    flaws = []
+    for fields in read_items(FlawText, given, notes):
+        if 1 <= fields["proposal"] <= len(shown):
+            flaws.append(Flaw(proposal_id=shown[fields["proposal"] - 1], **fields))
+        else:
+            notes.append(f"Left out a flaw of proposal {fields['proposal']}, which is not on the ballot.")
+    return flaws
 
 
 def read_place(value: object, count: int) -> int:
@@ -118,27 +125,3 @@ def read_ranking(value: object, count: int) -> list[int]:
     if len(places) != count or len(set(places)) != count:
         raise Unreadable(f"The ranking {quoted(value)} should hold each number from 1 to {count} once.")
     return places
-
-
-def _texts(answer: dict[str, Any], key: str, notes: list[str]) -> list[str]:
-    given = answer.get(key)
-    if given is None:
-        notes.append(f'The reply gave no "{key}".')
-        return []
-    if not is_text(given):
-        notes.append(f'Read "{key}" as text.')
-    items = given if isinstance(given, list) else [given]
-    return [text for each in items if (text := as_text(each, "; "))]
-
-
-def _complexity(given: object, notes: list[str]) -> Complexity | None:
-    levels: tuple[Complexity, ...] = get_args(Complexity)
-    word = given.strip(" *.").lower() if isinstance(given, str) else None
-    level = next((each for each in levels if each == word), None)
-    if given is None:
-        notes.append('The reply gave no "estimated_complexity".')
-    elif level is None:
-        notes.append(f"Left out the complexity {quoted(given)}, which is not low, medium or high.")
-    elif level != given:
-        notes.append(f"Read the complexity {quoted(given)} as {level}.")
-    return level

@@ -31,9 +31,7 @@ def rotated(items: Sequence[T], by: int) -> list[T]:
 def fingerprint(proposal: Proposal) -> Hashable:
     """Equal for plans with the same steps and dependencies, however they are numbered."""
     place = {step.id: index for index, step in enumerate(proposal.steps)}
-    return tuple(
-        (s.title, s.description, frozenset(place[each] for each in s.depends_on)) for s in proposal.steps
-    )
+    return tuple((s.wording, frozenset(place[each] for each in s.depends_on)) for s in proposal.steps)
 
 
 def draw_up(

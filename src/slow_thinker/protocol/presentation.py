@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from slow_thinker.models.proposal import Proposal, Step
+from slow_thinker.models.replies import ConstraintMet, PlanText, StepText
 from slow_thinker.protocol.labels import prerequisites
+from slow_thinker.protocol.plan_checks import plan_faults
 
 _DELIMITER = re.compile(
     r"<(?=\s{0,9}/?\s{0,9}(?:proposal|steps|task|context|constraints|attachment)\b)", re.I
@@ -17,9 +19,10 @@ class _Line(NamedTuple):
     """What all readers see of a step."""
 
     step: Step
-    content: tuple[str, str]  # What makes two steps identical.
+    content: tuple[object, ...]  # What makes two steps identical.
     title: str
     description: str
+    details: str
     after: list[int]
 
 
@@ -29,6 +32,7 @@ class ShownStep:
     label: str  # The same for identical steps, such as "S12".
     title: str
     description: str
+    details: str  # Its owner, days and so on, in one line.
     after: list[int]
 
 
@@ -37,6 +41,8 @@ class ShownPlan:
     number: int
     steps: list[ShownStep]
     success_metrics: list[str]
+    details: dict[str, str]  # All that it says besides its steps and reasoning, by title.
+    faults: list[str]  # Those that the program found.
     findings: list[str] | None  # The checker's; None if it has said nothing of this plan.
 
 
@@ -54,6 +60,18 @@ def as_data(text: str) -> str:
     return "\n    ".join(filter(str.strip, text.splitlines()))
 
 
+def details(record: StepText | PlanText) -> dict[str, str]:
+    """The fields that have a title and a value, as text."""
+    fields = type(record).model_fields
+    return {title: _in_words(value) for name, value in record if value and (title := fields[name].title)}
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, ConstraintMet):
+        return f"{value.constraint}) steps {', '.join(map(str, value.steps)) or 'none'}: {value.how}"
+    return "; ".join(map(_in_words, value)) if isinstance(value, list) else str(value)
+
+
 def opening(text: str, characters: int | None) -> str:
     if characters is None or len(text) <= characters:
         return text
@@ -63,8 +81,9 @@ def opening(text: str, characters: int | None) -> str:
 class Presenter:
     """Shows one run's plans. Each goes to many readers, so its text is prepared once."""
 
-    def __init__(self, mask: Callable[[str], str]) -> None:
+    def __init__(self, mask: Callable[[str], str], constraints: Sequence[str]) -> None:
         self._mask = mask
+        self._constraints = constraints
         self._prepared: dict[tuple[str, int | None], list[_Line]] = {}
 
     def present(
@@ -82,20 +101,22 @@ class Presenter:
             if proposal.id not in in_brief
             for line in self._lines(proposal, None)
         }
-        distinct: dict[tuple[str, str], ShownStep] = {}
+        distinct: dict[tuple[object, ...], ShownStep] = {}
         references: dict[str, Step] = {}
         plans = []
         for number, proposal in enumerate(proposals, 1):
             steps = []
             lines = self._lines(proposal, brief_chars if proposal.id in in_brief else None)
-            for step, content, title, description, after in lines:
+            for step, content, title, description, more, after in lines:
                 label = distinct[content].label if content in distinct else f"S{len(distinct) + 1}"
-                shown = ShownStep(step.number, label, title, in_full.get(content, description), after)
+                shown = ShownStep(step.number, label, title, in_full.get(content, description), more, after)
                 references.setdefault(label, step)
                 distinct.setdefault(content, shown)
                 steps.append(shown)
             found = self._texts(findings[proposal.id]) if proposal.id in findings else None
-            plans.append(ShownPlan(number, steps, self._texts(proposal.success_metrics), found))
+            said = {title: as_data(self._mask(text)) for title, text in details(proposal).items()}
+            faults = self._texts(plan_faults(proposal, self._constraints))
+            plans.append(ShownPlan(number, steps, self._texts(proposal.success_metrics), said, faults, found))
         return Presentation(plans, list(distinct.values()), references)
 
     def _texts(self, texts: list[str]) -> list[str]:
@@ -107,9 +128,10 @@ class Presenter:
             self._prepared[proposal.id, characters] = [
                 _Line(
                     step,
-                    content=(step.title, step.description),
+                    content=step.wording,
                     title=as_data(" ".join(self._mask(step.title).split())),
                     description=as_data(opening(self._mask(step.description), characters)),
+                    details=as_data(" | ".join(f"{k}: {self._mask(v)}" for k, v in details(step).items())),
                     after=after[step.id],
                 )
                 for step in proposal.steps

@@ -16,8 +16,9 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.exchange import Question
 from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.protocol.masking import masker
-from slow_thinker.protocol.presentation import Presentation, Presenter, ShownStep, as_data
-from slow_thinker.protocol.schemas import Schema, proposal_schema, vote_schema
+from slow_thinker.protocol.presentation import Presentation, Presenter, as_data, details
+from slow_thinker.protocol.reply_formats import ReplyFormat, proposal_format, vote_format
+from slow_thinker.protocol.schemas import Schema
 
 
 @cache
@@ -31,20 +32,12 @@ def with_templates(config: Config) -> Config:
     return config.model_copy(update={"prompts": built_in_templates() | {**config.prompts}})
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        # These fields are made for templates, and checking each access would be most of the rendering.
-        if type(obj) is ShownStep and attribute in vars(obj):
-            return vars(obj)[attribute]
-        return super().getattr(obj, attribute)
-
-
 @lru_cache(maxsize=32)
-def _environment(templates: tuple[tuple[str, str], ...]) -> _Sandbox:
-    environment = _Sandbox(
+def _environment(templates: tuple[tuple[str, str], ...]) -> ImmutableSandboxedEnvironment:
+    environment = ImmutableSandboxedEnvironment(
         loader=DictLoader(dict(templates)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["as_data"] = as_data
+    environment.filters.update(as_data=as_data, details=details)
     return environment
 
 
@@ -56,13 +49,14 @@ class Prompter:
         self._config = config
         self._templates = _environment(tuple(with_templates(config).prompts.items()))
         task = self._render("task")
-        self._present = Presenter(masker([llm.model for llm in config.llm_configs], task)).present
+        mask = masker([llm.model for llm in config.llm_configs], task)
+        self._present = Presenter(mask, prompt.constraints).present
         self.task_message = Message(role="system", content=task)
 
     def draft(self, slot: int) -> Question:
         small = self._config.llm_for(slot).is_small
-        text = self._render("propose", small_model=small)
-        return self._question("proposal", proposal_schema([], small=small), text)
+        form = proposal_format(self._prompt.constraints, small=small)
+        return self._question("proposal", form.schema, self._render("propose", **_asking(form, small)))
 
     def refinement(
         self, slot: int, shown: Sequence[Proposal], findings: Mapping[str, list[str]]
@@ -75,26 +69,24 @@ class Prompter:
         listing = self._present(shown, findings=findings, in_brief=peers, brief_chars=brief_chars or 0)
         references = listing.references if by_reference else {}
         small = config.llm_for(slot).is_small
-        text = self._render_plans("refine", listing, by_reference=by_reference, small_model=small)
-        return self._question("proposal", proposal_schema(list(references), small=small), text), references
+        form = proposal_format(
+            self._prompt.constraints, small=small, refining=True, references=list(references)
+        )
+        text = self._render_plans("refine", listing, by_reference=by_reference, **_asking(form, small))
+        return self._question("proposal", form.schema, text), references
 
     def ballot(self, slot: int, shown: Sequence[Proposal]) -> Question:
         rule, small = self._config.voting_rule, self._config.llm_for(slot).is_small
-        text = self._render_plans("vote", self._present(shown, findings={}), rule=rule, small_model=small)
-        return self._question("vote", vote_schema(rule, len(shown), small=small), text)
+        form = vote_format(rule, len(shown), small=small)
+        text = self._render_plans(
+            "vote", self._present(shown, findings={}), rule=rule, **_asking(form, small)
+        )
+        return self._question("vote", form.schema, text)
 
     def rehearse(self) -> None:
         """Render every template once, so that a broken one is found before anything is spent."""
         step = Step(number=1, title="A step", description="Its description.")
-        sample = Proposal(
-            slot=1,
-            round=0,
-            call_id="",
-            reasoning="",
-            steps=[step],
-            success_metrics=["A metric"],
-            estimated_complexity="low",
-        )
+        sample = Proposal(slot=1, round=0, call_id="", steps=[step], success_metrics=["A metric"])
         self.draft(1)
         self.refinement(1, [sample], {sample.id: ["A finding."]})
         self.ballot(1, [sample])
@@ -124,3 +116,7 @@ class Prompter:
             and self._config.refinement_rounds > 1
             and schema_name == "proposal",
         )
+
+
+def _asking(form: ReplyFormat, small: bool) -> dict[str, object]:
+    return {"example": form.example, "guide": form.guide, "small_model": small}

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from slow_thinker.models.replies import StepReply
 from slow_thinker.protocol.extraction import RESPELLED, Unreadable, respelled, spelling
 from slow_thinker.protocol.json_spans import quoted
 
 MAX_STEPS = 200
-FIELDS = ("id", "title", "description", "depends_on", "keep")
+FIELDS = (*StepReply.model_fields, "keep", "meets")
 
 _DEPENDENCY_KEYS = (
     *("dependencies", "dependency", "depends", "deps", "dependsonsteps", "dependsonids", "dependenton"),
