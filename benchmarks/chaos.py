@@ -21,7 +21,7 @@ from tests.support.standin_answers import default_answer
 PASSING = [Answer(status=500), Answer(status=529), Answer(status=429), Answer(drop=True), Answer(cut=True)]
 LASTING = [
     Answer(status=401),
-    Answer(status=503),
+    Answer(status=500),
     Answer("Not JSON at all."),
     Answer('{"steps": [{"id": 1,', finish_reason="length"),
     Answer("", finish_reason="content_filter"),

@@ -49,7 +49,9 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, alone: bool) -> N
 
 def run_alone(workspace: Workspace, request: RunRequest) -> None:
     """A run that has the flow run to itself."""
-    label_flow_run(request.prompt.name, case=request.prompt.id[:8], config=request.config.id[:8])
+    label_flow_run(
+        request.prompt.name, case=request.prompt.id[:8], config=request.config.id[:8], run=request.id[:8]
+    )
     run_protocol(workspace, request, alone=True)
 
 

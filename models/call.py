@@ -59,7 +59,7 @@ class Call(Record):
     reserved_usd: float | None = None  # What budgets count while the cost is unknown.
     budget_cap: int | None = None  # The cap on its reply, if the budget couldn't cover a longer one.
     shared_from: str | None = None  # The call of another arm that was paid for; this one is a copy.
-    set_aside: bool = False  # Its whole stage failed, so a resume asks afresh.
+    set_aside: bool = False  # It gave no valid answer, and a resume asks again.
     settings_asked: dict[str, JsonValue] = {}
     settings_sent: dict[str, JsonValue] = {}
     output_mode: OutputMode = "schema"

@@ -16,7 +16,7 @@ from slow_thinker.models.proposal import Plan, Proposal, Round, Vote
 Status = Literal["running", "completed", "failed", "interrupted"]
 
 # Raise one when that component's behaviour changes in a way that a comparison of runs should know of.
-COMPONENT_VERSIONS = {"executor": "1", "analyst": "1", "report": "1"}
+COMPONENT_VERSIONS = {"executor": "2", "analyst": "2", "report": "2"}
 FALLBACK_EXIT_CODE = 3
 
 

@@ -23,7 +23,18 @@ _HASH = r"^[0-9a-f]{32}$"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _FILE = re.compile(rf"(proposals/r\d+-P\d+|votes/V\d+|plan|{'|'.join(WHOLE_LISTS)})\.json")
 _ID_FIELDS = {
-    *("id", "run_id", "study_id", "job_id", "call_id", "proposal_id", "parent_id", "preferred_id"),
+    *(
+        "id",
+        "run_id",
+        "study_id",
+        "job_id",
+        "call_id",
+        "proposal_id",
+        "parent_id",
+        "previous_id",
+        "continues",
+        "preferred_id",
+    ),
     *("best_first_draft_id", "shared_from", "proposal_ids", "shown", "ranking", "approved", "screened_out"),
     *("tally", "merged", "places"),
 }

@@ -1,6 +1,7 @@
 """`doctor`: trying each part that a run needs. It works without a flow, as Prefect may be what is broken."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -66,7 +67,7 @@ def _probe(llm: LlmConfig, *, budget_usd: float | None) -> str:
     from slow_thinker.tasks.registration import ready_models
     from slow_thinker.tasks.workspace import Workspace
 
-    with Workspace() as workspace:
+    with prefect_server() if llm.api_key_block else nullcontext(), Workspace() as workspace:
         ready_models(workspace, [llm], budgeted=budget_usd is not None)
         while True:
             request = workspace.gateway.prepare(llm, _PROBE)

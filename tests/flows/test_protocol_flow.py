@@ -158,7 +158,7 @@ def test_without_a_valid_vote_the_first_finalist_is_a_fallback(collaborate, prov
 
 
 def test_a_transient_error_gets_three_attempts_a_second_and_then_two_apart(collaborate, provider):
-    faults = {("m1", "proposal"): Answer(status=503), ("m2", "proposal", 0): Answer(drop=True)}
+    faults = {("m1", "proposal"): Answer(status=500), ("m2", "proposal", 0): Answer(drop=True)}
     provider.script = Panel(faults=faults)
     run = collaborate(refinement_rounds=0)
 

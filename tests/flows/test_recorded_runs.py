@@ -16,3 +16,11 @@ def test_a_real_sized_run_is_read_whole(name, collaborate, provider):
     assert [slots[vote.proposal_id] for vote in run.votes] == [
         vote["shown_slots"][vote["reply"]["choice"] - 1] for vote in recording.data["votes"]
     ]
+    if name != "orders-lean":  # The others have labels.
+        numbers = {step.id: step.number for each in run.proposals for step in each.steps}
+        agreed = [
+            numbers.get(step.previous_id) in (labelled or [None])
+            for proposal, entry in zip(run.proposals[3:], recording.data["proposals"][3:], strict=True)
+            for step, labelled in zip(proposal.steps, entry["continues"].values(), strict=True)
+        ]
+        assert sum(agreed) >= 0.9 * len(agreed)

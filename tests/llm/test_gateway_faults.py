@@ -202,10 +202,10 @@ def test_a_refused_format_steps_down_and_ends(line, wire):
 def test_concurrent_refusals_step_down_once(line):
     line.provider.script = lambda seen: Answer(status=400, error="json_schema is not supported")
     llm = LlmConfig(**line.provider.llm())
-    requests = [line.gateway.prepare(llm, question(), budgeted=False) for _ in range(5)]
+    requests = [line.gateway.prepare(llm, question()) for _ in range(5)]
     with ThreadPoolExecutor(5) as pool:
         assert {reply.failure for reply in pool.map(line.gateway.send, requests)} == {"format"}
-    assert line.gateway.prepare(llm, question(), budgeted=False).output_mode == "json"
+    assert line.gateway.prepare(llm, question()).output_mode == "json"
 
 
 @every_wire

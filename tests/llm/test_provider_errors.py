@@ -224,7 +224,6 @@ def test_a_cap_that_is_too_large_is_lowered_to_what_the_provider_allows(line, wi
         ),
         ("openai", said(400, "max_tokens is too large"), 300, "settings"),
         ("openrouter", said(402, AFFORD.format(90)), 16000, "Add credit"),
-        ("openrouter", said(402, AFFORD.format(9590)), None, "--set max_tokens=9590"),
     ],
 )
 def test_where_no_cap_can_be_lowered_the_true_cause_is_given(line, wire, answer, cap, advice):
@@ -409,3 +408,9 @@ def test_any_body_gets_a_diagnosis_that_keeps_the_contract(line):
         assert (read_usage(request, wire, None)["cost_usd"] or 0) >= 0
 
     check()
+
+
+def test_openrouter_is_sent_the_cap_that_its_credit_covers(line):
+    assert line.ask(said(402, AFFORD.format(9590)), "openrouter").failure == "sampling"
+    line.ask(None, "openrouter")
+    assert line.last.body["max_tokens"] == 9590

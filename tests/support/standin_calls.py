@@ -26,7 +26,7 @@ def ask(gateway, settings, asked=None, *, budgeted=False):
     llm = LlmConfig(**settings)
     gateway.check(llm, budgeted=budgeted)
     with gateway.turn(llm):
-        return gateway.send(gateway.prepare(llm, asked or question(), budgeted=budgeted))
+        return gateway.send(gateway.prepare(llm, asked or question()))
 
 
 class Line:

@@ -194,14 +194,10 @@ def _too_large(request: Request, wire: Wire, error: ProviderError, fault: Fault)
     cap = cap_sent(wire)
     allowed = allowed_cap(error.message[:SEARCHED_CHARS], cap or 0)
     if allowed is not None and allowed >= SMALLEST_CAP:
-        if cap and allowed < cap:
+        # With no cap, OpenRouter wants credit for the model's longest reply.
+        if allowed < cap if cap else error.status == 402:
             advice = f"It is asked again with max_tokens at {allowed}."
             return replace(fault, failure="sampling", output_limit=allowed, advice=advice)
-        if not cap and error.status == 402:
-            advice = (
-                "The credit left doesn't cover this model's longest reply. Add credit, or set max_tokens."
-            )
-            return replace(fault, advice=f"{advice} {resume_with('max_tokens', allowed)}")
     if per_minute:
         advice = (
             "One call is more than this account's limit of tokens a minute, so waiting won't help. "

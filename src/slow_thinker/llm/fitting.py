@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from slow_thinker.llm.catalog import OLLAMA, listing_of, look_up
+from slow_thinker.llm.catalog import OLLAMA, OPENROUTER, listing_of, look_up
 from slow_thinker.llm.library import litellm
 from slow_thinker.models.base import storable
 from slow_thinker.models.call import Message, OutputMode
@@ -41,7 +41,7 @@ def fit(
         output_limit=output_limit,
     )
     cap = llm.max_tokens or (EMBEDDED_MAX_TOKENS if llm.is_embedded else None)
-    if request.provider == "anthropic":  # It requires a cap, so LiteLLM would send a large one of its own.
+    if request.provider in ("anthropic", OPENROUTER):  # With no cap, they count the model's longest reply.
         cap = cap or output_limit
     return with_output_cap(request, min(cap, output_limit or cap)) if cap else request
 

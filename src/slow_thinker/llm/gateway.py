@@ -23,7 +23,9 @@ from slow_thinker.llm.keys import check_keys, key_for, keys_in_use, route_from_e
 from slow_thinker.llm.library import Transport, complete
 from slow_thinker.llm.limits import Lane, limit_key, queue_of
 from slow_thinker.llm.pricing import cost_of, price_of
-from slow_thinker.llm.replies import BLANK_USAGE, read_response, read_usage, settings_sent
+from slow_thinker.llm.replies import BLANK_USAGE, read_response
+from slow_thinker.llm.sent_settings import settings_sent
+from slow_thinker.llm.usage import read_usage
 from slow_thinker.llm.variables import api_base, filled
 from slow_thinker.llm.wire import Wire, current_wire
 from slow_thinker.models.base import storable
@@ -97,7 +99,7 @@ class Gateway:
         """Waits until the model's limits allow a call. Raises Interrupted once cancelled."""
         return self._lane(llm).turn()
 
-    def prepare(self, llm: LlmConfig, question: Question, *, budgeted: bool = False) -> Request:
+    def prepare(self, llm: LlmConfig, question: Question) -> Request:
         modes = look_up(llm.model).output_modes
         with self._lock:
             mode = next(each for each in modes if each not in self._refused_modes[limit_key(llm)])

@@ -4,21 +4,21 @@ import os
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from slow_thinker.env_file import from_env_file, is_written_in_env_file, names_from_env_file
+from slow_thinker.env_file import from_env_file, is_written_in_env_file
 from slow_thinker.llm import variables
-from slow_thinker.llm.catalog import OLLAMA, address_variables, is_elsewhere, look_up
+from slow_thinker.llm.catalog import OLLAMA, address_variables, addresses, is_elsewhere, look_up
 from slow_thinker.llm.library import litellm
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.request_extras import variables_in
+from slow_thinker.proxies import proxy_variables
 from slow_thinker.secrecy import is_placeholder, keys_in_environment
 
 # Given no key at all, LiteLLM would send the provider's usual one to any server.
 NO_KEY = "no-key"
 # These sign in with the machine's own cloud credentials, whatever key they are given.
 _CLOUD_DOMAINS = {"bedrock": ".amazonaws.com", "sagemaker": ".amazonaws.com", "vertex_ai": ".googleapis.com"}
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_ANY_HOSTED_URL = "https://provider.invalid"  # Only to look up which proxy applies.
 
 
 def key_for(llm: LlmConfig, blocks: Mapping[str, str]) -> str | None:
@@ -63,12 +63,8 @@ def check_keys(llm: LlmConfig, blocks: Mapping[str, str]) -> None:
 def route_from_env_file(llm: LlmConfig) -> str | None:
     """The variable by which .env sends this model's calls to a server or proxy of its choosing."""
     names = variables_in(llm.api_base) if llm.api_base else address_variables(llm)
-    addresses = list(filter(from_env_file, names)) if is_elsewhere(llm) else []
-    proxies = [
-        name for name in names_from_env_file() if name.lower() in _PROXY_VARIABLES and os.environ[name]
-    ]
-    is_direct = urlsplit(variables.api_base(llm) or "").hostname in _LOOPBACK
-    return next(iter(addresses + ([] if is_direct else proxies)), None)
+    proxies = [name for url in addresses(llm) or [_ANY_HOSTED_URL] for name in proxy_variables(url)]
+    return next(filter(from_env_file, (names if is_elsewhere(llm) else []) + proxies), None)
 
 
 def _check_env_file_route(llm: LlmConfig, route: str, blocks: Mapping[str, str]) -> None:

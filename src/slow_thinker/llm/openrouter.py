@@ -6,6 +6,8 @@ from typing import Any
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from slow_thinker.proxies import reaching
+
 API_BASE = "https://openrouter.ai/api/v1"
 _TIMEOUT_S = 15
 _ROUTING_SUFFIXES = (":nitro", ":floor", ":exacto")  # They choose among one model's providers.
@@ -64,7 +66,8 @@ def listing(address: str, name: str) -> dict[str, Any]:
 @cache  # Once a process, so that no price changes in mid-run.
 def _models(address: str) -> dict[str, _Model]:
     try:
-        response = httpx.get(f"{address.rstrip('/')}/models", timeout=_TIMEOUT_S).raise_for_status()
+        with reaching(address):
+            response = httpx.get(f"{address.rstrip('/')}/models", timeout=_TIMEOUT_S).raise_for_status()
         return {each.id: each for each in _Models.model_validate_json(response.content).data}
     except (httpx.HTTPError, ValidationError):
         return {}

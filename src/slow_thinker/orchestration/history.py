@@ -13,8 +13,10 @@ from prefect.client.schemas.objects import TERMINAL_STATES
 from prefect.context import TaskRunContext
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
 from slow_thinker.models.base import now
+from slow_thinker.models.home import disk_is_full
 from slow_thinker.orchestration.environment import EVENT_BATCH
 from slow_thinker.orchestration.event_batches import events_a_task
 
@@ -49,6 +51,8 @@ def completed_on_exit() -> Iterator[None]:
         raise
     finally:
         _begun.reset(token)
+        if disk_is_full():  # The server can record nothing.
+            patience_s = _WAIT_WHEN_INTERRUPTED_S
         APILogWorker.drain_all(timeout=patience_s)
         EventsWorker.drain_all(timeout=patience_s)
         with suppress(httpx.HTTPError):  # With the server gone there is nothing to wait for.
@@ -61,7 +65,9 @@ def _wait_for_ends(begun: list[_Begun], since: datetime, patience_s: float) -> N
     ended = {"type": {"any_": [state.value for state in TERMINAL_STATES]}}
     flow_runs = list({each.flow_run_id for each in begun})
     task_runs = {"task_runs": {"flow_run_id": {"any_": flow_runs}, "state": ended}}
-    with get_client(sync_client=True) as client:
+    # A server that can't write may stop answering, and Prefect's client would wait a minute.
+    impatient = {PREFECT_API_REQUEST_TIMEOUT: patience_s, PREFECT_CLIENT_MAX_RETRIES: 0}
+    with temporary_settings(impatient), get_client(sync_client=True) as client:
 
         def count_task_runs() -> int:
             return int(client.request("POST", "/task_runs/count", json=task_runs).json())

@@ -1,7 +1,7 @@
 """Reading runs back."""
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Select, bindparam, func, select
 from sqlmodel import col
@@ -9,12 +9,15 @@ from sqlmodel import col
 from slow_thinker.models import tables
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.home import run_report_path
+from slow_thinker.models.proposal import Plan, Proposal
 from slow_thinker.models.run import RunRecord, RunSummary
 from slow_thinker.models.tables import CallRow, ConfigRow, PromptRow, RunRow, ScoreRow
+from slow_thinker.protocol.lineage import previous_ids
 from slow_thinker.store.calls import abandoned, read_calls
 from slow_thinker.store.database import Store
 from slow_thinker.store.leases import live_ids
 
+Holder = TypeVar("Holder", Proposal, Plan)
 USAGE_SUMS: list[Any] = [  # The fields of `Usage`.
     func.count().label("calls"),
     func.coalesce(func.sum(col(CallRow.input_tokens)), 0).label("input_tokens"),
@@ -62,7 +65,7 @@ def is_imported(store: Store, run_id: str) -> bool:
 
 
 def load_run(store: Store, run_id: str, *, texts: bool = True) -> RunRecord:
-    """Without `texts`, the calls come without their prompts and replies."""
+    """Without `texts`, the calls come without their prompts and replies, and the steps without `previous_id`."""
     with store.reading() as db:
         return read_run(db, run_id, texts=texts)
 
@@ -83,7 +86,7 @@ def read_run(db: Connection, run_id: str, *, texts: bool = True) -> RunRecord:
         for each in sorted(contents(tables.AnalysisRow), key=lambda each: each["created_at"])
     ]
     report = run_report_path(run_id)
-    return RunRecord.model_validate(
+    run = RunRecord.model_validate(
         _header(row._asdict(), alive)
         | {
             "report": str(report) if report.exists() else None,
@@ -98,6 +101,19 @@ def read_run(db: Connection, run_id: str, *, texts: bool = True) -> RunRecord:
             "assessment_calls": [call for call in calls if call.job_id is not None],
         }
     )
+    return _with_previous_ids(run) if texts else run
+
+
+def _with_previous_ids(run: RunRecord) -> RunRecord:
+    """Worked out on reading, so that runs of every release get them from the same matcher."""
+    previous = previous_ids(run.proposals)
+
+    def linked(holder: Holder) -> Holder:
+        steps = [step.model_copy(update={"previous_id": previous.get(step.id)}) for step in holder.steps]
+        return holder.model_copy(update={"steps": steps})
+
+    proposals = [linked(each) for each in run.proposals]
+    return run.model_copy(update={"proposals": proposals, "plan": run.plan and linked(run.plan)})
 
 
 @cache

@@ -11,12 +11,13 @@ from types import SimpleNamespace
 from typing import Any
 
 import httpx2
-from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
+from huggingface_hub import constants, errors, get_hf_file_metadata, get_token, hf_hub_url
 from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
+from slow_thinker.env_file import from_env_file, is_written_in_env_file
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
-from slow_thinker.proxies import UnusableProxy, reaching
+from slow_thinker.proxies import UnusableProxy, proxy_variables, reaching
 
 # Not through its environment variable, which is read when any library first imports huggingface_hub.
 constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -44,7 +45,7 @@ class Download:
 
 def plan(repo: str, file: str, folder: Path) -> Download:
     with _hub_request(repo, file):
-        found = get_hf_file_metadata(hf_hub_url(repo, file))
+        found = get_hf_file_metadata(hf_hub_url(repo, file), token=_token(repo, file))
     if found.commit_hash is None or found.size is None or found.etag is None:
         raise SlowThinkerError(
             f"The answer about {repo} didn't come from Hugging Face. Check your proxy and HF_ENDPOINT."
@@ -119,10 +120,18 @@ def _get_missing_bytes(download: Download, advance: Callable[[int], None]) -> No
             hf_hub_url(download.repo, download.file, revision=download.commit),
             file,
             resume_size=download.bytes_held,
-            headers=build_hf_headers(),
+            headers=build_hf_headers(token=_token(download.repo, download.file)),
             expected_size=download.size,
             tqdm_class=progress,
         )
+
+
+def _token(repo: str, file: str) -> bool | None:
+    """False, to send none, if .env chooses the hub's address or proxy but doesn't hold the token."""
+    routes = ["HF_ENDPOINT", *proxy_variables(hf_hub_url(repo, file))]
+    return (
+        False if any(map(from_env_file, routes)) and not is_written_in_env_file(get_token() or "") else None
+    )
 
 
 @contextmanager
