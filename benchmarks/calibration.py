@@ -11,12 +11,12 @@ from random import Random
 import numpy as np
 from scipy import stats
 
-from slow_thinker.evaluation import inference
-from slow_thinker.evaluation.biases import BiasCount, count_own_plans, count_places
-from slow_thinker.evaluation.comparisons import compare
 from slow_thinker.models.config import Config
 from slow_thinker.models.proposal import Proposal, Vote
 from slow_thinker.models.run import RunRecord
+from slow_thinker.studies.statistics import inference
+from slow_thinker.studies.statistics.biases import BiasCount, count_own_plans, count_places
+from slow_thinker.studies.statistics.comparisons import compare
 
 SIZES = (10, 30, 100)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from benchmarks import workload
 from slow_thinker.models.call import Call
 from slow_thinker.models.run import RunRecord
-from slow_thinker.orchestration.server import TemporaryServer
+from slow_thinker.runtime.orchestration.server import TemporaryServer
 from slow_thinker.store.database import open_store
 from slow_thinker.store.records import list_runs, load_run
 from tests.support.commands import PROGRAM

@@ -11,8 +11,8 @@ from pathlib import Path
 from random import Random
 
 from slow_thinker.protocol import lineage
-from slow_thinker.protocol.changes import compare
-from slow_thinker.protocol.matching import Matcher, with_previous
+from slow_thinker.protocol.lineage.changes import compare
+from slow_thinker.protocol.lineage.matching import Matcher, with_previous
 from tests.support import rewrites
 
 

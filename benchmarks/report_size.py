@@ -8,13 +8,13 @@ from functools import partial
 
 from sqlalchemy import insert, select
 
+from slow_thinker.home import run_report_path
 from slow_thinker.models.base import content_hash, new_id
-from slow_thinker.models.home import run_report_path
 from slow_thinker.models.tables import CallRow, PromptRow, RunRow
 from slow_thinker.protocol.prompts import Prompter
+from slow_thinker.reports.publishing import publish_library, publish_run
 from slow_thinker.store.database import open_store
 from slow_thinker.store.runs import import_run
-from slow_thinker.tasks.publishing import publish_library, publish_run
 from tests.support.browser import chromium
 from tests.support.records import make_run
 

@@ -14,9 +14,9 @@ from slow_thinker.flows import collaborate as _collaborate
 from slow_thinker.flows import shard as _shard
 from slow_thinker.flows import study as _study
 from slow_thinker.models.errors import SlowThinkerError
-from slow_thinker.orchestration.connection import configured_url
-from slow_thinker.orchestration.environment import SERVE_URL
 from slow_thinker.proxies import reaching
+from slow_thinker.runtime.orchestration.connection import configured_url
+from slow_thinker.runtime.orchestration.environment import SERVE_URL
 
 _ADVICE = "Parameters are stored, so they can't hold a key. Name it in api_key_env or api_key_block."
 _KEY = "[Aa][Pp][Ii][_-]?[Kk][Ee][Yy]"

@@ -12,13 +12,13 @@ import psutil
 
 from slow_thinker.deployments.schedule import StudySchedule
 from slow_thinker.models.errors import InputError, SlowThinkerError
-from slow_thinker.orchestration.environment import (
+from slow_thinker.runtime.orchestration.environment import (
     BATCHED_RECORDING,
     log_path,
     prefect_home,
     server_environment,
 )
-from slow_thinker.orchestration.serve_password import published
+from slow_thinker.runtime.orchestration.serve_password import published
 
 LOG = "serve"
 _STOP_WAIT_S = 30
@@ -40,7 +40,7 @@ class Service:
             self.api_url = f"{self.ui_url}/api"
             arguments = [str(listening.fileno()), schedule.model_dump_json(), str(Path.cwd())]
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.service", *arguments],
+                [sys.executable, "-P", "-m", f"{__package__}.server_process", *arguments],
                 env=self._environment(),
                 cwd=prefect_home(),
                 pass_fds=[listening.fileno()],

@@ -4,9 +4,13 @@ from typing import Any
 
 from prefect import flow
 
+from slow_thinker.assessment.job import without_resuming
+from slow_thinker.assessment.requests import AnalysisRequest, analysis_request, new_analysis
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import Interrupted
-from slow_thinker.orchestration.flow_runs import label_flow_run
+from slow_thinker.runtime.orchestration.flow_runs import label_flow_run
+from slow_thinker.runtime.session import Session
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.records import load_run
 from slow_thinker.tasks.analysis import (
     Analyst,
@@ -16,11 +20,7 @@ from slow_thinker.tasks.analysis import (
     rank_finalists,
     store_progress,
 )
-from slow_thinker.tasks.analysis_job import without_resuming
-from slow_thinker.tasks.analysis_requests import AnalysisRequest, analysis_request, new_analysis
 from slow_thinker.tasks.reporting import report, report_studies
-from slow_thinker.tasks.session import Session
-from slow_thinker.tasks.workspace import Workspace
 
 
 def run_analysis(analyst: Analyst) -> None:

@@ -2,12 +2,12 @@
 
 from contextlib import ExitStack
 
+from slow_thinker.assessment.requests import EvaluationRequest, as_asked
 from slow_thinker.models.run import StudyCell
-from slow_thinker.tasks.analysis_requests import EvaluationRequest, as_asked
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.tasks.registration import ready_models
 from slow_thinker.tasks.reporting import report, report_studies
 from slow_thinker.tasks.scoring import Scoring, load_for_scoring
-from slow_thinker.tasks.workspace import Workspace
 
 RUNS_AT_ONCE = 8
 

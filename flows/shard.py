@@ -5,13 +5,13 @@ from prefect.client.schemas.objects import State
 from prefect.states import Failed
 
 from slow_thinker.env_file import read_dotenv
-from slow_thinker.flows.shards import OVER_BUDGET, shard_lease
 from slow_thinker.flows.study import run_share
 from slow_thinker.models.errors import InputError
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.budget import StudyBudgetReached
 from slow_thinker.store.database import URL_VARIABLE
 from slow_thinker.store.studies import stored_study
-from slow_thinker.tasks.workspace import Workspace
+from slow_thinker.studies.shards import OVER_BUDGET, shard_lease
 
 
 @flow(retries=0, persist_result=False)

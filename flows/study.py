@@ -8,17 +8,17 @@ from prefect import flow
 
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.collaborate import run_protocol
-from slow_thinker.flows.shards import dispatch, shard_deployment
 from slow_thinker.models.study import StudyRecord, StudyRequest
-from slow_thinker.orchestration.flow_runs import id_for_flow_run, label_flow_run
-from slow_thinker.orchestration.one_core import on_one_core_while_busy
-from slow_thinker.orchestration.study_listener import StudyListener
+from slow_thinker.runtime.orchestration.flow_runs import id_for_flow_run, label_flow_run
+from slow_thinker.runtime.orchestration.one_core import on_one_core_while_busy
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.studies import FINISHED, run_statuses
+from slow_thinker.studies.design import deployed_study_request
+from slow_thinker.studies.listener import StudyListener
+from slow_thinker.studies.running import run_all
+from slow_thinker.studies.shards import dispatch, shard_deployment
 from slow_thinker.tasks.policies import opaque
-from slow_thinker.tasks.study_requests import deployed_study_request
-from slow_thinker.tasks.study_runs import run_all
 from slow_thinker.tasks.study_stages import close_study, ready_arms, register_study, report_study
-from slow_thinker.tasks.workspace import Workspace
 
 
 def run_study(workspace: Workspace, request: StudyRequest, listener: StudyListener) -> None:

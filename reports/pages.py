@@ -2,20 +2,22 @@
 
 from pathlib import Path
 
-from slow_thinker.models.home import library_path, run_report_path
+from slow_thinker.files import write_atomically
+from slow_thinker.home import library_path, run_report_path
 from slow_thinker.models.run import RunRecord, RunSummary
 from slow_thinker.models.study import StudyRecord
-from slow_thinker.reports.files import write_atomically
-from slow_thinker.reports.library import library_context
+from slow_thinker.reports.library.view import library_context
 from slow_thinker.reports.rendering import render_page
-from slow_thinker.reports.run_view import run_context
+from slow_thinker.reports.run.run_view import run_context
 
 __all__ = ["render_page", "write_library", "write_run_report"]
 
 
 def write_run_report(run: RunRecord) -> Path:
-    return write_atomically(run_report_path(run.id), render_page("run.html", **run_context(run)))
+    return write_atomically(run_report_path(run.id), render_page("run/page.html", **run_context(run)))
 
 
 def write_library(runs: list[RunSummary], studies: list[StudyRecord]) -> Path:
-    return write_atomically(library_path(), render_page("library.html", **library_context(runs, studies)))
+    return write_atomically(
+        library_path(), render_page("library/page.html", **library_context(runs, studies))
+    )

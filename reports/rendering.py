@@ -6,19 +6,28 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemBytecodeCache,
+    FileSystemLoader,
+    PrefixLoader,
+    StrictUndefined,
+)
 from markupsafe import Markup
 
 from slow_thinker.protocol import labels
 from slow_thinker.reports import formatting
 
-TEMPLATES = Path(__file__).with_name("templates")
+_FOLDER = Path(__file__).parent
+_VIEWS = {view: FileSystemLoader(_FOLDER / view / "templates") for view in ("run", "study", "library")}
+_LOADER = ChoiceLoader([PrefixLoader(_VIEWS), FileSystemLoader(_FOLDER / "templates")])
 COLOURS = 10  # base.css defines .c1 to .c10.
 
 
 @cache
 def _asset(name: str) -> Markup:
-    return Markup((TEMPLATES / name).read_text(encoding="utf-8"))
+    return Markup(_LOADER.get_source(_environment(), name)[0])
 
 
 def _script_hash(name: str) -> str:
@@ -42,7 +51,7 @@ def percent(share: float) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(TEMPLATES),
+        loader=_LOADER,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -5,24 +5,24 @@ from functools import partial
 from itertools import cycle
 from typing import Any, TypeVar
 
+from slow_thinker.assessment import readings as rules
+from slow_thinker.assessment.answers import read_comments, read_comparison, read_ranked
+from slow_thinker.assessment.job import Job, without_resuming
+from slow_thinker.assessment.prompts import BATCH_PLANS, Assessor
+from slow_thinker.assessment.readings import Reading
 from slow_thinker.models.assessment import Analysis, Comment, Comparison, Ranking
 from slow_thinker.models.call import Stage
 from slow_thinker.models.errors import RunFailed
 from slow_thinker.models.exchange import Question
 from slow_thinker.models.proposal import Proposal
 from slow_thinker.models.run import RunRecord, Status
-from slow_thinker.protocol import analysis as rules
 from slow_thinker.protocol import ballots
-from slow_thinker.protocol.analysis import Reading
-from slow_thinker.protocol.analysis_answers import read_comments, read_comparison, read_ranked
-from slow_thinker.protocol.analysis_prompts import BATCH_PLANS, Assessor
-from slow_thinker.reports.candidates import Candidates
-from slow_thinker.tasks.analysis_job import Job, without_resuming
-from slow_thinker.tasks.asking import Inquiry
+from slow_thinker.reports.run.candidates import Candidates
+from slow_thinker.runtime.asking import Inquiry
+from slow_thinker.runtime.session import answers
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.tasks.policies import STORE_WRITE, stage
 from slow_thinker.tasks.registration import ready_models
-from slow_thinker.tasks.session import answers
-from slow_thinker.tasks.workspace import Workspace
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.utilities.annotations import quote
 
-from slow_thinker.orchestration.history import note_task_run
 from slow_thinker.protocol.attempts import RETRY_DELAYS_S
+from slow_thinker.runtime.orchestration.history import note_task_run
 from slow_thinker.store.database import StoreBusy
 
 P = ParamSpec("P")

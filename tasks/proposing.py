@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from slow_thinker.evaluation.scoring import score
+from slow_thinker.assessment.evaluators.scoring import score
 from slow_thinker.models.base import content_hash, new_id
 from slow_thinker.models.errors import Interrupted
 from slow_thinker.models.llm_config import LIMITS
 from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.protocol import attempts, ballots, labels
-from slow_thinker.protocol.answers import read_proposal
+from slow_thinker.protocol.replies.answers import read_proposal
+from slow_thinker.runtime.asking import Inquiry
+from slow_thinker.runtime.session import Session
 from slow_thinker.store.calls import answered_draft
-from slow_thinker.tasks.asking import Inquiry
 from slow_thinker.tasks.policies import MODEL_CALL, stage
-from slow_thinker.tasks.session import Session
 
 
 class Brief:

@@ -5,16 +5,16 @@ from typing import Any
 
 from prefect.runtime import flow_run
 
+from slow_thinker import preflight
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.run import RunRequest
-from slow_thinker.orchestration.flow_runs import flow_run_url
 from slow_thinker.protocol import labels
+from slow_thinker.runtime.orchestration.flow_runs import flow_run_url
+from slow_thinker.runtime.session import Session
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.runs import begin_run
 from slow_thinker.store.studies import study_budget
-from slow_thinker.tasks import preflight
 from slow_thinker.tasks.policies import STORE_WRITE, stage
-from slow_thinker.tasks.session import Session
-from slow_thinker.tasks.workspace import Workspace
 
 
 def ready_models(workspace: Workspace, llms: Sequence[LlmConfig], *, budgeted: bool) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from slow_thinker.models.run import StudyCell
-from slow_thinker.reports.summary import markdown_summary, vote_table
+from slow_thinker.reports.publishing import publish_library, publish_run
+from slow_thinker.reports.run.summary import markdown_summary, vote_table
+from slow_thinker.runtime.session import Session
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.records import load_run
+from slow_thinker.studies.publishing import refresh_studies
 from slow_thinker.tasks.policies import STORE_WRITE, stage
-from slow_thinker.tasks.publishing import publish_library, publish_run
-from slow_thinker.tasks.session import Session
-from slow_thinker.tasks.study_publishing import refresh_studies
-from slow_thinker.tasks.workspace import Workspace
 
 
 def report(run: Session, *, alone: bool) -> None:

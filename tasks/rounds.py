@@ -10,9 +10,9 @@ from slow_thinker.models.errors import RunFailed
 from slow_thinker.models.proposal import Proposal, Round
 from slow_thinker.protocol import labels
 from slow_thinker.protocol.rounds import is_stable, may_leave_straggler
+from slow_thinker.runtime.session import Session, answers, wait_for
 from slow_thinker.tasks.policies import STORE_WRITE, opaque, stage
 from slow_thinker.tasks.proposing import Brief, propose
-from slow_thinker.tasks.session import Session, answers, wait_for
 
 InFlight = dict[int, PrefectFuture[Proposal]]
 

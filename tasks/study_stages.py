@@ -7,15 +7,15 @@ from slow_thinker.models.run import RunRequest
 from slow_thinker.models.study import StudyDesign, StudyProgress, StudyRecord, StudyRequest
 from slow_thinker.models.study_outcome import StudyResults
 from slow_thinker.reports import formatting
-from slow_thinker.reports.study_page import study_markdown
-from slow_thinker.reports.summary import markdown_text
+from slow_thinker.reports.run.summary import markdown_text
+from slow_thinker.reports.study.page import study_markdown
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.studies import begin_study, end_study, list_studies, study_progress
+from slow_thinker.studies.design import uneven_checker
+from slow_thinker.studies.publishing import publish_study
+from slow_thinker.studies.running import evaluator_failure
 from slow_thinker.tasks.policies import STORE_WRITE, stage
 from slow_thinker.tasks.registration import check_request
-from slow_thinker.tasks.study_publishing import publish_study
-from slow_thinker.tasks.study_requests import uneven_checker
-from slow_thinker.tasks.study_runs import evaluator_failure
-from slow_thinker.tasks.workspace import Workspace
 
 
 def ready_arms(workspace: Workspace, design: StudyDesign, *, budgeted: bool) -> None:

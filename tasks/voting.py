@@ -6,13 +6,13 @@ from prefect import unmapped
 
 from slow_thinker.models.proposal import Vote
 from slow_thinker.protocol import ballots, labels
-from slow_thinker.protocol.answers import read_vote
 from slow_thinker.protocol.ballots import Ballot
+from slow_thinker.protocol.replies.answers import read_vote
 from slow_thinker.protocol.selection import next_voters
-from slow_thinker.tasks.asking import Inquiry
+from slow_thinker.runtime.asking import Inquiry
+from slow_thinker.runtime.session import Session, answers
 from slow_thinker.tasks.policies import MODEL_CALL, stage
 from slow_thinker.tasks.rounds import RoundResult
-from slow_thinker.tasks.session import Session, answers
 
 
 class Poll:

@@ -57,7 +57,7 @@ def provider():
 
 @pytest.fixture(scope="session")
 def shared_prefect_server(tmp_path_factory):
-    from slow_thinker.orchestration.server import TemporaryServer
+    from slow_thinker.runtime.orchestration.server import TemporaryServer
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLOW_THINKER_HOME", str(tmp_path_factory.mktemp("prefect-server")))
@@ -81,7 +81,7 @@ def prefect(shared_prefect_server, monkeypatch):
     """Points this process and its children at one real Prefect server, and gives a client of it."""
     from prefect import get_client
 
-    from slow_thinker.orchestration.connection import using
+    from slow_thinker.runtime.orchestration.connection import using
 
     server = shared_prefect_server
     monkeypatch.setenv("PREFECT_API_URL", server.url)
@@ -93,9 +93,9 @@ def prefect(shared_prefect_server, monkeypatch):
 @pytest.fixture
 def collaborate(prefect, provider):
     """Runs the real flow in this process, on three stand-in models unless the settings say otherwise."""
-    from slow_thinker.flows.local import run_locally
-    from slow_thinker.orchestration.listener import Listener
-    from slow_thinker.tasks.requests import new_request
+    from slow_thinker.runtime.listener import Listener
+    from slow_thinker.runtime.requests import new_request
+    from slow_thinker.service.local_flow import run_locally
 
     def run(case=None, **settings):
         base = {"llm_configs": [provider.llm(f"m{slot}") for slot in (1, 2, 3)], **settings}

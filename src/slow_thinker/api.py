@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from slow_thinker.env_file import read_dotenv
-from slow_thinker.flows.local import run_locally
-from slow_thinker.flows.study_local import study_locally
 from slow_thinker.inputs.documents import Source
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
 from slow_thinker.models.run import RunRecord, RunRequest, RunSummary
 from slow_thinker.models.study_outcome import StudyOutcome
-from slow_thinker.orchestration.listener import Listener
-from slow_thinker.orchestration.study_listener import StudyListener
-from slow_thinker.reports.rows import Row
+from slow_thinker.reports.study.rows import Row
+from slow_thinker.runtime import requests
+from slow_thinker.runtime.listener import Listener
+from slow_thinker.service.local_flow import run_locally
+from slow_thinker.service.studies import study_locally
 from slow_thinker.store import records, studies
 from slow_thinker.store.database import Store, open_store
-from slow_thinker.tasks import requests, study_publishing, study_requests
+from slow_thinker.studies import design as study_requests
+from slow_thinker.studies import publishing as study_publishing
+from slow_thinker.studies.listener import StudyListener
 
 __all__ = [
     "InputError",

@@ -4,19 +4,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slow_thinker.models.assessment import Comparison, Ranking
-from slow_thinker.models.evaluators import DEFAULT_RUBRIC
-from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
-from slow_thinker.protocol import analysis
-from slow_thinker.protocol.analysis_answers import (
+from slow_thinker.assessment import readings as analysis
+from slow_thinker.assessment.answers import (
     ranking_schema,
     read_comments,
     read_comparison,
     read_judgement,
     read_ranked,
 )
-from slow_thinker.protocol.analysis_prompts import Assessor
-from slow_thinker.protocol.extraction import Unreadable
+from slow_thinker.assessment.prompts import Assessor
+from slow_thinker.models.assessment import Comparison, Ranking
+from slow_thinker.models.evaluators import DEFAULT_RUBRIC
+from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
+from slow_thinker.protocol.replies.extraction import Unreadable
 from tests.support.records import make_run
 from tests.support.standin_answers import instance_of
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 from prefect.client.schemas.filters import FlowRunFilter
 
+from slow_thinker.assessment.requests import analysis_request
 from slow_thinker.flows.analyze import analyze
 from slow_thinker.models.errors import BudgetReached, InputError
 from slow_thinker.models.llm_config import DEFAULT_MODEL
 from slow_thinker.store.records import load_run
 from slow_thinker.store.runs import import_run
-from slow_thinker.tasks.analysis_requests import analysis_request
 from tests.support.assessors import biased, discerning, grade_of
 from tests.support.commands import start, wait_until, write_json
 from tests.support.records import failed_run, make_run

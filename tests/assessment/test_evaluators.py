@@ -5,16 +5,16 @@ from pathlib import Path
 import pytest
 from prefect.client.schemas.filters import FlowRunFilter
 
+from slow_thinker.assessment.requests import evaluation_request
 from slow_thinker.flows.evaluate import evaluate_runs
-from slow_thinker.flows.local import in_flow
-from slow_thinker.flows.study_local import study_locally
 from slow_thinker.models.errors import InputError
-from slow_thinker.orchestration.listener import Listener
-from slow_thinker.orchestration.study_listener import StudyListener
+from slow_thinker.runtime.listener import Listener
+from slow_thinker.service.local_flow import in_flow
+from slow_thinker.service.studies import study_locally
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
-from slow_thinker.tasks.analysis_requests import evaluation_request
-from slow_thinker.tasks.study_requests import study_request
+from slow_thinker.studies.design import study_request
+from slow_thinker.studies.listener import StudyListener
 from tests.support.assessors import biased, discerning, grade_of, qualities
 from tests.support.commands import slow_thinker, write_json
 from tests.support.records import make_run

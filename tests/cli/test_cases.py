@@ -1,11 +1,11 @@
 import pytest
 
-from slow_thinker.evaluation.case_files import write_cases
-from slow_thinker.evaluation.puzzles import generate
-from slow_thinker.evaluation.scoring import check_evaluator
+from slow_thinker.assessment.evaluators.scoring import check_evaluator
 from slow_thinker.inputs.case import load_case
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import PuzzleEvaluator
+from slow_thinker.puzzles.case_files import write_cases
+from slow_thinker.puzzles.catalog import generate
 from tests.support.commands import slow_thinker
 
 

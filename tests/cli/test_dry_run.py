@@ -5,9 +5,9 @@ import pytest
 from slow_thinker.cli.views import show_estimate
 from slow_thinker.models.errors import BudgetReached, InputError
 from slow_thinker.models.llm_config import DEFAULT_MODEL
-from slow_thinker.tasks.estimating import estimate_arms, estimate_run
-from slow_thinker.tasks.requests import new_request
-from slow_thinker.tasks.study_requests import study_request
+from slow_thinker.runtime.requests import new_request
+from slow_thinker.service.estimates import estimate_arms, estimate_run
+from slow_thinker.studies.design import study_request
 
 LONG = "The quick brown fox jumps over the lazy dog. " * 80_000
 

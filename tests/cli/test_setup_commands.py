@@ -13,9 +13,9 @@ from slow_thinker.cli.starter_files import HOSTED_MODELS, KEY_VARIABLES, models_
 from slow_thinker.inputs.config import load_config
 from slow_thinker.llm.catalog import look_up
 from slow_thinker.llm.pricing import price_of
-from slow_thinker.tasks.checkup import checkup
-from slow_thinker.tasks.estimating import estimate_run
-from slow_thinker.tasks.requests import new_request
+from slow_thinker.runtime.requests import new_request
+from slow_thinker.service.doctor import checkup
+from slow_thinker.service.estimates import estimate_run
 from tests.support.commands import ROOT, slow_thinker, write_json
 from tests.support.standin import Answer
 

@@ -14,8 +14,8 @@ from prefect.utilities.asyncutils import run_coro_as_sync
 
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import InputError, SlowThinkerError
-from slow_thinker.orchestration.serve_password import choose_password, published
-from slow_thinker.orchestration.server import prefect_server
+from slow_thinker.runtime.orchestration.serve_password import choose_password, published
+from slow_thinker.runtime.orchestration.server import prefect_server
 from tests.support.proxy import http_proxy, set_proxies
 
 SOURCES = {

@@ -19,7 +19,7 @@ CANARY = "sk-canary-0123456789abcdef"
 WITH_KEY = {"llm_configs": [{"model": "openai/m", "api_key": CANARY}]}
 HOLD_A_SLOT = """
 import os, time
-from slow_thinker.orchestration.shared_limits import SharedLimits
+from slow_thinker.runtime.orchestration.shared_limits import SharedLimits
 limits = SharedLimits(time.sleep)
 limits.restrict("abandoned", 1, None)
 with limits.turn("abandoned"):

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import InputError
-from slow_thinker.orchestration.serve_password import choose_password
+from slow_thinker.runtime.orchestration.serve_password import choose_password
 from tests.support.browser import chromium
 from tests.support.cluster import Api, serving
 from tests.support.commands import slow_thinker, write_json

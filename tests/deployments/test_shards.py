@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from slow_thinker.flows.shards import shard_deployment
 from slow_thinker.models.errors import InputError
+from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.database import open_store
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import list_studies
-from slow_thinker.tasks.workspace import Workspace
+from slow_thinker.studies.shards import shard_deployment
 from tests.support.cluster import PATIENCE_S, kill_with_children, slowly
 from tests.support.commands import start, write_json
 from tests.support.standin import Answer

@@ -12,9 +12,9 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from slow_thinker.llm.limits import limit_key
 from slow_thinker.models.errors import Interrupted, SlowThinkerError
 from slow_thinker.models.llm_config import LlmConfig
-from slow_thinker.orchestration import shared_limits
-from slow_thinker.orchestration.shared_limits import limit_name
-from slow_thinker.tasks.workspace import Workspace
+from slow_thinker.runtime.orchestration import shared_limits
+from slow_thinker.runtime.orchestration.shared_limits import limit_name
+from slow_thinker.runtime.workspace import Workspace
 from tests.support.commands import wait_until
 from tests.support.standin import Answer
 from tests.support.standin_calls import question

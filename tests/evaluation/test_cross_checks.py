@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from slow_thinker.evaluation.blocksworld import TABLE, why_illegal
-from slow_thinker.evaluation.meetings import clock
-from slow_thinker.evaluation.puzzle import steps_titled
-from slow_thinker.evaluation.puzzles import KINDS, generate
+from slow_thinker.puzzles.base import steps_titled
+from slow_thinker.puzzles.blocksworld import TABLE, why_illegal
+from slow_thinker.puzzles.catalog import KINDS, generate
+from slow_thinker.puzzles.meetings import clock
 
 LONG = 2000  # More than any day or minute in a task.
 

@@ -1,10 +1,10 @@
 import pytest
 
-from slow_thinker.evaluation.run_figures import critical_path_s
 from slow_thinker.models.call import Call
 from slow_thinker.models.proposal import Round
-from slow_thinker.reports import study_text
-from slow_thinker.reports.rows import run_rows
+from slow_thinker.reports.study import text as study_text
+from slow_thinker.reports.study.rows import run_rows
+from slow_thinker.studies.statistics.run_figures import critical_path_s
 from tests.support.records import NO_ANSWER, PANEL, make_run, with_analysis
 from tests.support.studies import GRADER, ONE_CALL, VOTE_ONLY, MadeUpStudy
 

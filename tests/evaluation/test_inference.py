@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.calibration import WORLDS, Voters, alarm_rate, bias_rates, coverage
-from slow_thinker.evaluation import inference
+from slow_thinker.studies.statistics import inference
 
 
 @pytest.mark.parametrize("passes", [0, 3, 20, 40])

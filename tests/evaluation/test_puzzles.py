@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slow_thinker.evaluation.blocksworld import Blocksworld
-from slow_thinker.evaluation.meetings import Meetings
-from slow_thinker.evaluation.puzzle import steps_titled
-from slow_thinker.evaluation.puzzles import KINDS, generate
-from slow_thinker.evaluation.scheduling import Scheduling
-from slow_thinker.evaluation.scoring import check_evaluator, score
+from slow_thinker.assessment.evaluators.scoring import check_evaluator, score
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import PuzzleEvaluator
+from slow_thinker.puzzles.base import steps_titled
+from slow_thinker.puzzles.blocksworld import Blocksworld
+from slow_thinker.puzzles.catalog import KINDS, generate
+from slow_thinker.puzzles.meetings import Meetings
+from slow_thinker.puzzles.scheduling import Scheduling
 from tests.support.records import make_proposal, make_steps
 
 CHECKER = PuzzleEvaluator(type="puzzle", name="puzzle")

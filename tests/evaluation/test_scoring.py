@@ -8,7 +8,7 @@ import psutil
 import pytest
 from pydantic import TypeAdapter
 
-from slow_thinker.evaluation.scoring import check_evaluator, score
+from slow_thinker.assessment.evaluators.scoring import check_evaluator, score
 from slow_thinker.models.base import content_hash
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import Evaluator
@@ -211,9 +211,7 @@ def test_an_unusable_evaluator_is_refused_beforehand(kind, settings, cause):
 
 
 def test_scoring_imports_no_numerical_library():
-    code = (
-        "import sys, slow_thinker.evaluation.scoring; print(int(not {'scipy', 'numpy'} & set(sys.modules)))"
-    )
+    code = "import sys, slow_thinker.assessment.evaluators.scoring; print(int(not {'scipy', 'numpy'} & set(sys.modules)))"
     assert scored(evaluator("command", command=[sys.executable, "-c", code])).value == 1
 
 

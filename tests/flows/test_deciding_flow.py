@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from slow_thinker.reports.verdict import warnings
+from slow_thinker.reports.run.verdict import warnings
 from tests.support.panels import Panel, plan, plans_in
 from tests.support.standin import Answer
 

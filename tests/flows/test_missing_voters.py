@@ -10,8 +10,8 @@ from slow_thinker import api
 from slow_thinker.flows.collaborate import collaborate as deployed
 from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.evaluators import AnalystConfig
-from slow_thinker.reports.summary import markdown_summary
-from slow_thinker.reports.verdict import warnings
+from slow_thinker.reports.run.summary import markdown_summary
+from slow_thinker.reports.run.verdict import warnings
 from slow_thinker.store.results import save
 from tests.support.commands import slow_thinker, start, wait_until
 from tests.support.panels import Panel

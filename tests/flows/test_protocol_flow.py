@@ -8,7 +8,7 @@ import pytest
 from prefect.client.schemas.filters import FlowRunFilter
 
 from slow_thinker.models.errors import InputError
-from slow_thinker.reports.verdict import warnings
+from slow_thinker.reports.run.verdict import warnings
 from slow_thinker.store.records import list_runs
 from tests.support.commands import wait_until
 from tests.support.panels import Panel, plan, plans_in

@@ -3,14 +3,14 @@
 import pytest
 from prefect.blocks.system import Secret
 
-from slow_thinker.flows.local import run_locally
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
-from slow_thinker.orchestration.listener import Listener
+from slow_thinker.runtime.listener import Listener
+from slow_thinker.runtime.requests import resume_request, revision_request
+from slow_thinker.service.local_flow import run_locally
 from slow_thinker.store.deletion import delete_runs
 from slow_thinker.store.records import list_runs
 from slow_thinker.store.runs import import_run
-from slow_thinker.tasks.requests import resume_request, revision_request
 from tests.support.panels import Panel
 from tests.support.recorded import Recording
 from tests.support.standin import Answer

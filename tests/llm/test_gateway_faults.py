@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from slow_thinker.llm.wire import MAX_REPLY_BYTES
+from slow_thinker.llm.http_capture import MAX_REPLY_BYTES
 from slow_thinker.models.llm_config import LlmConfig
 from tests.support.standin import ALL_WIRES, Answer
 from tests.support.standin_calls import VOTE_SCHEMA, ask, open_line, question

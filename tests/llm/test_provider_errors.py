@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slow_thinker.llm.faults import SMALLEST_CAP, diagnose
+from slow_thinker.llm.http_capture import Wire
 from slow_thinker.llm.output_limit import allowed_cap
 from slow_thinker.llm.replies import read_usage
-from slow_thinker.llm.wire import Wire
 from slow_thinker.models.llm_config import LlmConfig
 from tests.support.standin import Answer
 from tests.support.standin_calls import open_line, question

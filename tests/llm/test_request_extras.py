@@ -4,7 +4,7 @@ import pytest
 
 from slow_thinker.inputs.config import load_config
 from slow_thinker.models.errors import InputError
-from slow_thinker.tasks.requests import new_request
+from slow_thinker.runtime.requests import new_request
 from tests.support.standin import Answer
 from tests.support.standin_calls import open_line
 from tests.support.standin_wires import WIRES

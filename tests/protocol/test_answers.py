@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slow_thinker.models.proposal import Step
-from slow_thinker.protocol.answers import read_place, read_proposal, read_ranking, read_vote
-from slow_thinker.protocol.extraction import Unreadable
-from slow_thinker.protocol.step_reading import MAX_STEPS
+from slow_thinker.protocol.replies.answers import read_place, read_proposal, read_ranking, read_vote
+from slow_thinker.protocol.replies.extraction import Unreadable
+from slow_thinker.protocol.replies.step_reading import MAX_STEPS
 
 # Model-written and model-labelled. `steps` or `choice` is the right reading, and null means unreadable.
 LINES = (Path(__file__).parents[1] / "data" / "replies.jsonl").read_text(encoding="utf-8").splitlines()

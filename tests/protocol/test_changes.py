@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slow_thinker.protocol.changes import compare, word_differences
-from slow_thinker.protocol.matching import Matcher
+from slow_thinker.protocol.lineage.changes import compare, word_differences
+from slow_thinker.protocol.lineage.matching import Matcher
 from tests.support.records import make_proposal, make_steps
 from tests.support.rewrites import plan_of
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slow_thinker.protocol import json_spans
-from slow_thinker.protocol.extraction import Unreadable, read_object, split_thinking
+from slow_thinker.protocol.replies import json_spans
+from slow_thinker.protocol.replies.extraction import Unreadable, read_object, split_thinking
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 PIECES = [*"{}[]\",:'\\ \n1a", "<think>", "</think>", "```", '"choice"', '{"choice": 2}', "/*", "//", "true"]

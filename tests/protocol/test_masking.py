@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slow_thinker.protocol.masking import masker
-from slow_thinker.protocol.text_values import as_text
+from slow_thinker.protocol.replies.text_values import as_text
 from tests.support.recorded import NAMES, Recording
 
 mask = masker(["openai/m1", "model", "openai/test", "ollama_chat/acme-7b:q4"], "Choose an LLM vendor.")

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from slow_thinker.protocol.matching import Matcher, previous_ids
+from slow_thinker.protocol.lineage.matching import Matcher, previous_ids
 from tests.support import rewrites
 from tests.support.records import make_proposal, make_run, make_steps
 

@@ -10,10 +10,10 @@ from jsonschema import Draft202012Validator
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
 from slow_thinker.models.replies import PlanText, StepText, VoteText
-from slow_thinker.protocol.answers import read_proposal, read_vote
 from slow_thinker.protocol.plan_checks import plan_faults
 from slow_thinker.protocol.prompts import Prompter
-from slow_thinker.protocol.reply_formats import proposal_format, vote_format
+from slow_thinker.protocol.replies.answers import read_proposal, read_vote
+from slow_thinker.protocol.replies.formats import proposal_format, vote_format
 
 CONSTRAINTS = ["Open by May.", "Spend under 900 euros."]
 REPLY = {

@@ -9,13 +9,13 @@ import pytest
 from typer.testing import CliRunner
 
 from slow_thinker.cli.main import app
+from slow_thinker.home import library_path, run_report_path
 from slow_thinker.models.base import content_hash, new_id
 from slow_thinker.models.errors import InputError
-from slow_thinker.models.home import library_path, run_report_path
-from slow_thinker.reports import importing
-from slow_thinker.reports.exporting import export_folder
-from slow_thinker.reports.importing import read_export
+from slow_thinker.store import importing
 from slow_thinker.store.database import open_store
+from slow_thinker.store.exporting import export_folder
+from slow_thinker.store.importing import read_export
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
 from tests.support import records

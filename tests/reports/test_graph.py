@@ -3,8 +3,8 @@ from random import Random
 import pytest
 
 from slow_thinker.models.proposal import Step
-from slow_thinker.protocol.step_reading import MAX_STEPS
-from slow_thinker.reports.graph import draw
+from slow_thinker.protocol.replies.step_reading import MAX_STEPS
+from slow_thinker.reports.run.graph import draw
 
 SHAPES = {
     "every earlier step": lambda step, random: range(step),

@@ -3,11 +3,11 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
+from slow_thinker.files import write_atomically
+from slow_thinker.home import study_report_path
 from slow_thinker.models.base import new_id
 from slow_thinker.models.case import Prompt
-from slow_thinker.models.home import study_report_path
 from slow_thinker.models.study import StudyDesign, StudyRecord
-from slow_thinker.reports.files import write_atomically
 from slow_thinker.reports.pages import write_library, write_run_report
 from tests.support import records
 from tests.support.browser import NARROW, overflows, visit

@@ -11,10 +11,10 @@ from slow_thinker.models.base import new_id
 from slow_thinker.models.case import Attachment, EarlierPlan
 from slow_thinker.models.proposal import Round
 from slow_thinker.models.run import StudyCell
-from slow_thinker.reports import call_words
-from slow_thinker.reports.graph import draw
 from slow_thinker.reports.pages import write_run_report
-from slow_thinker.reports.timeline import timeline
+from slow_thinker.reports.run import call_words
+from slow_thinker.reports.run.graph import draw
+from slow_thinker.reports.run.timeline import timeline
 from tests.support import records
 from tests.support.records import make_run, make_steps, with_analysis, with_scores
 

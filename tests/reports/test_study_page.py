@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slow_thinker.models.home import run_report_path, study_report_path
-from slow_thinker.reports.study_charts import Axis
-from slow_thinker.reports.study_page import study_markdown, write_study_report
+from slow_thinker.home import run_report_path, study_report_path
+from slow_thinker.reports.study.charts import Axis
+from slow_thinker.reports.study.page import study_markdown, write_study_report
 from tests.support.browser import NARROW, WIDE, chromium, overflows, visit
 from tests.support.studies import ONE_CALL, MadeUpStudy, varied_study
 

@@ -2,7 +2,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from slow_thinker.reports.summary import markdown_checklist, markdown_summary, markdown_text, vote_table
+from slow_thinker.reports.run.summary import markdown_checklist, markdown_summary, markdown_text, vote_table
 from tests.support import records
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -8,9 +8,11 @@ from contextlib import closing
 import pytest
 
 from slow_thinker import api
-from slow_thinker.flows.local import run_locally
 from slow_thinker.models.errors import InputError, StoreError
-from slow_thinker.orchestration.listener import Listener
+from slow_thinker.runtime.listener import Listener
+from slow_thinker.runtime.requests import revision_request
+from slow_thinker.service.deletion import delete_everywhere
+from slow_thinker.service.local_flow import run_locally
 from slow_thinker.store import database
 from slow_thinker.store.database import open_store
 from slow_thinker.store.deletion_scope import plan_deletion
@@ -18,8 +20,6 @@ from slow_thinker.store.leases import Leases
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
 from slow_thinker.store.studies import list_studies
-from slow_thinker.tasks.deleting import delete_everywhere
-from slow_thinker.tasks.requests import revision_request
 from tests.support import records
 from tests.support.assessors import discerning
 from tests.support.commands import slow_thinker, write_json

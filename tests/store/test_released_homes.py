@@ -5,15 +5,15 @@ import json
 
 import pytest
 
-from slow_thinker.reports.exporting import export_folder
-from slow_thinker.reports.importing import read_export, run_folders
+from slow_thinker.reports.publishing import publish_library, publish_run
+from slow_thinker.runtime.requests import resume_request
 from slow_thinker.store.database import SCHEMA_REVISION, open_store
+from slow_thinker.store.exporting import export_folder
+from slow_thinker.store.importing import read_export, run_folders
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import load_study
-from slow_thinker.tasks.publishing import publish_library, publish_run
-from slow_thinker.tasks.requests import resume_request
-from slow_thinker.tasks.study_publishing import publish_study, study_outcome
-from slow_thinker.tasks.study_requests import study_request
+from slow_thinker.studies.design import study_request
+from slow_thinker.studies.publishing import publish_study, study_outcome
 from tests.support.commands import slow_thinker
 from tests.support.homes import ARCHIVES, statuses_in_a_copy, unpack
 from tests.support.release_archive import study_file

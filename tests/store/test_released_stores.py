@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from slow_thinker.reports.publishing import publish_run
 from slow_thinker.store.database import SCHEMA_REVISION, open_store
 from slow_thinker.store.records import find_run, load_run
-from slow_thinker.tasks.publishing import publish_run
 from tests.support.commands import ROOT
 
 DUMPS = sorted((ROOT / "tests" / "data").glob("store-*.sql"))

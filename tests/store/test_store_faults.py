@@ -12,11 +12,11 @@ import pytest
 from sqlalchemy import event
 
 from slow_thinker.models.errors import InputError, StoreError
+from slow_thinker.reports.publishing import publish_library
 from slow_thinker.store import database
 from slow_thinker.store.database import StoreBusy, open_store
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
-from slow_thinker.tasks.publishing import publish_library
 from tests.support import records
 from tests.support.commands import slow_thinker
 

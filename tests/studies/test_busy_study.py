@@ -9,14 +9,14 @@ from prefect import flow, task
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.runtime import flow_run
 
-from slow_thinker.flows.study_local import study_locally
-from slow_thinker.orchestration import one_core
-from slow_thinker.orchestration.event_batches import events_in_batches
-from slow_thinker.orchestration.study_listener import StudyListener
+from slow_thinker.runtime.orchestration import one_core
+from slow_thinker.runtime.orchestration.event_batches import events_in_batches
+from slow_thinker.runtime.session import Session
+from slow_thinker.service.studies import study_locally
 from slow_thinker.store.records import list_runs
-from slow_thinker.tasks.session import Session
-from slow_thinker.tasks.study_publishing import publish_study
-from slow_thinker.tasks.study_requests import study_request
+from slow_thinker.studies.design import study_request
+from slow_thinker.studies.listener import StudyListener
+from slow_thinker.studies.publishing import publish_study
 from tests.support.commands import wait_until
 
 

@@ -5,7 +5,7 @@ import time
 from prefect import flow, task
 from prefect.client.schemas.sorting import TaskRunSort
 
-from slow_thinker.orchestration.backlog import Backlog
+from slow_thinker.runtime.orchestration.backlog import Backlog
 
 
 def test_a_run_waits_until_the_server_has_recorded_an_earlier_one(prefect):

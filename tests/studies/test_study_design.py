@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from slow_thinker.models.base import new_id, now
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.study import StudyRecord
-from slow_thinker.tasks.estimating import estimate_arms
-from slow_thinker.tasks.study_requests import study_request, uneven_checker
+from slow_thinker.service.estimates import estimate_arms
+from slow_thinker.studies.design import study_request, uneven_checker
 from tests.support.commands import ROOT, write_json
 
 PANEL = [{"model": f"openai/m{slot}"} for slot in (1, 2, 3)]

@@ -9,17 +9,17 @@ from prefect.flow_engine import run_flow
 from prefect.states import Scheduled
 
 from slow_thinker.flows import study as study_flow
-from slow_thinker.flows.study_local import study_locally
 from slow_thinker.models.assessment import Score
 from slow_thinker.models.errors import BudgetReached, InputError
-from slow_thinker.orchestration.study_listener import StudyListener
+from slow_thinker.service.studies import study_locally
 from slow_thinker.store.deletion import delete_runs
 from slow_thinker.store.leases import Leases
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.results import save
 from slow_thinker.store.studies import begin_study, list_studies
-from slow_thinker.tasks.study_publishing import publish_study
-from slow_thinker.tasks.study_requests import study_request
+from slow_thinker.studies.design import study_request
+from slow_thinker.studies.listener import StudyListener
+from slow_thinker.studies.publishing import publish_study
 from tests.support.commands import write_json
 from tests.support.standin import Answer
 

@@ -6,17 +6,17 @@ from pathlib import Path
 import pytest
 from sqlalchemy import update
 
-from slow_thinker.evaluation.scoring import evaluator_id, id_with_deadline
-from slow_thinker.flows.study_local import study_locally
+from slow_thinker.assessment.evaluators.scoring import evaluator_id, id_with_deadline
 from slow_thinker.models.evaluators import JudgeEvaluator, PythonEvaluator
 from slow_thinker.models.tables import StudyRow
-from slow_thinker.orchestration.study_listener import StudyListener
-from slow_thinker.reports import study_text
+from slow_thinker.reports.study import text as study_text
+from slow_thinker.runtime.session import Session
+from slow_thinker.service.studies import study_locally
 from slow_thinker.store.database import open_store
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import list_studies, load_study
-from slow_thinker.tasks.session import Session
-from slow_thinker.tasks.study_requests import study_request
+from slow_thinker.studies.design import study_request
+from slow_thinker.studies.listener import StudyListener
 from tests.support import assessors
 from tests.support.commands import slow_thinker, write_json
 from tests.support.panels import Panel, plans_in

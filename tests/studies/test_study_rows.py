@@ -9,7 +9,7 @@ import pytest
 from slow_thinker.cli.study_progress import progress_line
 from slow_thinker.models.call import Usage
 from slow_thinker.models.study import StudyProgress
-from slow_thinker.reports.rows import as_csv, as_json_lines, run_rows
+from slow_thinker.reports.study.rows import as_csv, as_json_lines, run_rows
 from tests.support.studies import MadeUpStudy
 
 

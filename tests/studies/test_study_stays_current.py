@@ -4,7 +4,7 @@ import pytest
 
 from slow_thinker import api
 from slow_thinker.store.records import list_runs
-from slow_thinker.tasks.study_publishing import publish_study
+from slow_thinker.studies.publishing import publish_study
 from tests.support.assessors import discerning
 from tests.support.commands import slow_thinker, write_json
 from tests.support.standin import Answer

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from slow_thinker.cli.console import out
 from slow_thinker.cli.tables import show_table
-from slow_thinker.reports.study_text import arm_table
+from slow_thinker.reports.study.text import arm_table
 from tests.support.studies import varied_study
 
 

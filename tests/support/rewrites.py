@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from slow_thinker.models.proposal import Proposal, Step
-from slow_thinker.protocol.matching import Matcher, previous_ids
+from slow_thinker.protocol.lineage.matching import Matcher, previous_ids
 from tests.support.recorded import FOLDER
 from tests.support.records import make_proposal
 

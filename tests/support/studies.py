@@ -2,13 +2,13 @@
 
 import random
 
-from slow_thinker.evaluation.findings import study_findings
-from slow_thinker.evaluation.scoring import evaluator_id
+from slow_thinker.assessment.evaluators.scoring import evaluator_id
 from slow_thinker.models.assessment import Score
 from slow_thinker.models.base import new_id
 from slow_thinker.models.config import Config
 from slow_thinker.models.run import StudyCell
 from slow_thinker.models.study import StudyCase, StudyDesign, StudyRecord
+from slow_thinker.studies.statistics.findings import study_findings
 from tests.support.records import PANEL, PROMPT, START, make_run
 
 GRADER = {"type": "puzzle", "name": "puzzle"}

@@ -9,8 +9,8 @@ from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.call import Call, Usage
 from slow_thinker.models.run import RunRecord
 from slow_thinker.reports import formatting
-from slow_thinker.reports.assessment_view import analyses
-from slow_thinker.reports.candidates import Candidates
+from slow_thinker.reports.run.assessment_view import analyses
+from slow_thinker.reports.run.candidates import Candidates
 
 
 def show_analysis(run: RunRecord, analysis: Analysis, *, as_json: bool) -> None:

@@ -11,9 +11,9 @@ from slow_thinker.models.base import now
 from slow_thinker.models.call import Call
 from slow_thinker.models.proposal import Proposal, Vote
 from slow_thinker.models.run import RunRecord
-from slow_thinker.orchestration.listener import Listener
 from slow_thinker.protocol import labels
 from slow_thinker.reports import formatting
+from slow_thinker.runtime.listener import Listener
 
 
 class CallProgress(Listener):

@@ -13,10 +13,10 @@ from slow_thinker.cli.console import err, note, plain
 from slow_thinker.cli.study_view import shape
 from slow_thinker.models.errors import StoreError
 from slow_thinker.models.study import StudyProgress, StudyRecord
-from slow_thinker.orchestration.study_listener import StudyListener
 from slow_thinker.reports import formatting
 from slow_thinker.store.database import open_store
 from slow_thinker.store.studies import study_progress
+from slow_thinker.studies.listener import StudyListener
 
 _BAR_EVERY_S = 0.5
 _LINE_EVERY_S = 10

@@ -6,7 +6,8 @@ from slow_thinker.cli.views import show_estimate
 from slow_thinker.models.study import StudyDesign, StudyProgress, StudyRecord
 from slow_thinker.models.study_outcome import StudyOutcome
 from slow_thinker.protocol.estimate import Estimate
-from slow_thinker.reports import formatting, study_text
+from slow_thinker.reports import formatting
+from slow_thinker.reports.study import text as study_text
 
 
 def shape(design: StudyDesign) -> str:

@@ -10,7 +10,8 @@ from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord, RunSummary
 from slow_thinker.protocol.estimate import METHOD, Estimate
 from slow_thinker.protocol.labels import prerequisites
-from slow_thinker.reports import call_words, formatting, verdict
+from slow_thinker.reports import formatting
+from slow_thinker.reports.run import call_words, verdict
 
 
 def show_run(run: RunRecord, *, as_json: bool) -> None:

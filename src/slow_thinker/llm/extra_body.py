@@ -9,8 +9,8 @@ from typing import Any
 
 import httpx
 
+from slow_thinker.llm.http_capture import Wire, json_object
 from slow_thinker.llm.library import Transport
-from slow_thinker.llm.wire import Wire, json_object
 
 
 @dataclass

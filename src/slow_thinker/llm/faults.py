@@ -8,10 +8,10 @@ from typing import Literal
 
 from slow_thinker.llm.advice import REWORD, larger_context, resume_with
 from slow_thinker.llm.catalog import OLLAMA, look_up
+from slow_thinker.llm.http_capture import MAX_REPLY_BYTES, ReplyTooLarge, Wire
 from slow_thinker.llm.output_limit import allowed_cap
 from slow_thinker.llm.provider_error import SEARCHED_CHARS, ProviderError, read_error, reported_error
 from slow_thinker.llm.sent_settings import cap_sent
-from slow_thinker.llm.wire import MAX_REPLY_BYTES, ReplyTooLarge, Wire
 from slow_thinker.models.call import Failure
 from slow_thinker.models.exchange import Request
 

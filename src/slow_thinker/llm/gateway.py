@@ -18,16 +18,16 @@ from slow_thinker.llm.catalog import OPENROUTER, look_up
 from slow_thinker.llm.embedded import runtime
 from slow_thinker.llm.extra_body import ExtendedWire
 from slow_thinker.llm.faults import Fault, Overdue, diagnose
-from slow_thinker.llm.fitting import EMBEDDED_MAX_TOKENS, arguments, check_settings, fit
+from slow_thinker.llm.http_capture import Wire, current_wire
 from slow_thinker.llm.keys import check_keys, key_for, keys_in_use, route_from_env_file
 from slow_thinker.llm.library import Transport, complete
 from slow_thinker.llm.limits import Lane, limit_key, queue_of
 from slow_thinker.llm.pricing import cost_of, price_of
 from slow_thinker.llm.replies import BLANK_USAGE, read_response
+from slow_thinker.llm.request_building import EMBEDDED_MAX_TOKENS, arguments, check_settings, fit
 from slow_thinker.llm.sent_settings import settings_sent
 from slow_thinker.llm.usage import read_usage
 from slow_thinker.llm.variables import api_base, filled
-from slow_thinker.llm.wire import Wire, current_wire
 from slow_thinker.models.base import storable
 from slow_thinker.models.call import OutputMode
 from slow_thinker.models.errors import InputError, Interrupted

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from slow_thinker.llm.wire import Wire, json_value
+from slow_thinker.llm.http_capture import Wire, json_value
 
 SEARCHED_CHARS = 4000
 _DEEPEST = 8

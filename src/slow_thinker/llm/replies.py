@@ -6,10 +6,10 @@ from typing import Any
 from slow_thinker.llm.advice import REWORD, larger_context, resume_with
 from slow_thinker.llm.catalog import OLLAMA, is_elsewhere
 from slow_thinker.llm.content_parts import response_output
+from slow_thinker.llm.http_capture import Wire
 from slow_thinker.llm.provider_error import reported_error
 from slow_thinker.llm.sent_settings import cap_sent
 from slow_thinker.llm.usage import read_usage
-from slow_thinker.llm.wire import Wire
 from slow_thinker.models.exchange import Reply, Request
 
 # LiteLLM throws away these providers' answers if they come without usage.

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from slow_thinker.llm.catalog import listing_of
-from slow_thinker.llm.fitting import output_cap, thinking_tokens, with_output_cap
 from slow_thinker.llm.pricing import worst_case
+from slow_thinker.llm.request_building import output_cap, thinking_tokens, with_output_cap
 from slow_thinker.models.exchange import Request
 
 PLAN_TOKENS = 4000  # Less than this isn't worth starting a call with.

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from slow_thinker.llm.wire import Wire, json_object
+from slow_thinker.llm.http_capture import Wire, json_object
 
 _SETTING = re.compile(
     r"temperature|top_?p|max_?(completion_|output_?|new_)?tokens|num_(predict|ctx)|service_tier"

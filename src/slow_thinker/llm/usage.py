@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from slow_thinker.llm.http_capture import Wire
 from slow_thinker.llm.library import litellm
 from slow_thinker.llm.pricing import cached_tokens, cost_of
-from slow_thinker.llm.wire import Wire
 from slow_thinker.models.exchange import Request
 
 _REASONING_COUNT = re.compile("reasoning|thinking|thoughts", re.IGNORECASE)

@@ -17,8 +17,8 @@ from slow_thinker.models.exchange import Question
 from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.protocol.masking import masker
 from slow_thinker.protocol.presentation import Presentation, Presenter, as_data, details
-from slow_thinker.protocol.reply_formats import ReplyFormat, proposal_format, vote_format
-from slow_thinker.protocol.schemas import Schema
+from slow_thinker.protocol.replies.formats import ReplyFormat, proposal_format, vote_format
+from slow_thinker.protocol.replies.schemas import Schema
 
 
 @cache

@@ -12,8 +12,8 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, 
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from sqlmodel import SQLModel
 
+from slow_thinker.home import home, make_home
 from slow_thinker.models.errors import InputError, StoreError
-from slow_thinker.models.home import home, make_home
 
 SCHEMA_REVISION = "0001"
 LOCK_WAIT_S = 15

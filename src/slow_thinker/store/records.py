@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Select, bindparam, func, select
 from sqlmodel import col
 
+from slow_thinker.home import run_report_path
 from slow_thinker.models import tables
 from slow_thinker.models.errors import InputError
-from slow_thinker.models.home import run_report_path
 from slow_thinker.models.proposal import Plan, Proposal
 from slow_thinker.models.run import RunRecord, RunSummary
 from slow_thinker.models.tables import CallRow, ConfigRow, PromptRow, RunRow, ScoreRow

@@ -7,7 +7,7 @@ import typer
 from slow_thinker.cli import options
 
 if TYPE_CHECKING:
-    from slow_thinker.tasks.workspace import Workspace
+    from slow_thinker.runtime.workspace import Workspace
 
 app = typer.Typer()
 
@@ -21,12 +21,12 @@ def analyze(
     verbose: options.Verbose = False,
 ) -> None:
     """Have a model rank a run's plans blind, comment on each, and say whether refining helped."""
+    from slow_thinker.assessment.requests import analysis_request
     from slow_thinker.cli.assessment_view import show_analysis
     from slow_thinker.cli.progress import CallProgress
-    from slow_thinker.flows.local import in_flow
+    from slow_thinker.service.local_flow import in_flow
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import load_run
-    from slow_thinker.tasks.analysis_requests import analysis_request
 
     request = analysis_request(run, base, overrides or [])
 

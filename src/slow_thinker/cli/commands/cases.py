@@ -20,7 +20,7 @@ def generate(
 ) -> None:
     """Write generated tasks as ordinary cases, and print their paths. No different file is overwritten."""
     from slow_thinker.cli.console import note, say
-    from slow_thinker.evaluation.case_files import write_cases
+    from slow_thinker.puzzles.case_files import write_cases
 
     for path in write_cases(kind, difficulty, range(seed, seed + count), out):
         say(str(path))

@@ -8,7 +8,7 @@ from slow_thinker.cli import options
 from slow_thinker.models.errors import InputError
 
 if TYPE_CHECKING:
-    from slow_thinker.tasks.workspace import Workspace
+    from slow_thinker.runtime.workspace import Workspace
 
 app = typer.Typer()
 
@@ -33,13 +33,13 @@ def evaluate(
     verbose: options.Verbose = False,
 ) -> None:
     """Score stored runs with the evaluators of a --base file, without running them again."""
+    from slow_thinker.assessment.requests import evaluation_request
     from slow_thinker.cli.assessment_view import show_scores
     from slow_thinker.cli.progress import CallProgress
-    from slow_thinker.flows.local import in_flow
+    from slow_thinker.service.local_flow import in_flow
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import list_runs, load_run
     from slow_thinker.store.studies import find_study
-    from slow_thinker.tasks.analysis_requests import evaluation_request
 
     if bool(runs) == (study is not None):
         raise InputError("Give either some runs or --study ID. See `slow-thinker evaluate --help`.")

@@ -25,12 +25,12 @@ def export(
 ) -> None:
     """Write a run as a folder that `import` reads, or its plan as Markdown or CSV."""
     from slow_thinker.cli.console import note, say
-    from slow_thinker.reports.exporting import export_folder
-    from slow_thinker.reports.files import write_atomically
-    from slow_thinker.reports.steps_csv import steps_csv
-    from slow_thinker.reports.summary import markdown_checklist
-    from slow_thinker.reports.verdict import warnings
+    from slow_thinker.files import write_atomically
+    from slow_thinker.reports.run.steps_csv import steps_csv
+    from slow_thinker.reports.run.summary import markdown_checklist
+    from slow_thinker.reports.run.verdict import warnings
     from slow_thinker.store.database import open_store
+    from slow_thinker.store.exporting import export_folder
     from slow_thinker.store.records import find_run, load_run
 
     if folder is not None and folder.exists() and not folder.is_dir():
@@ -59,11 +59,11 @@ def import_(
 ) -> None:
     """Store runs that `export` wrote, and write their reports. Nothing in the folder is run."""
     from slow_thinker.cli.console import note, say
-    from slow_thinker.reports.importing import read_export, run_folders
+    from slow_thinker.reports.publishing import publish_library, publish_run
     from slow_thinker.store.database import open_store
+    from slow_thinker.store.importing import read_export, run_folders
     from slow_thinker.store.runs import import_run
-    from slow_thinker.tasks.publishing import publish_library, publish_run
-    from slow_thinker.tasks.study_publishing import refresh_studies
+    from slow_thinker.studies.publishing import refresh_studies
 
     folders = run_folders(folder)
     # All are checked before any is stored, and read twice so that only one is in memory.

@@ -21,11 +21,11 @@ def report(
     from rich.progress import track
 
     from slow_thinker.cli.console import err, note, say
+    from slow_thinker.reports.publishing import publish_library, publish_run
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import find_run, list_runs, load_run
     from slow_thinker.store.studies import list_studies
-    from slow_thinker.tasks.publishing import publish_library, publish_run
-    from slow_thinker.tasks.study_publishing import refresh_studies
+    from slow_thinker.studies.publishing import refresh_studies
 
     store = open_store()
     if run is None:

@@ -32,7 +32,7 @@ def run(
     verbose: options.Verbose = False,
 ) -> None:
     """Draft, refine and vote on a plan. The word `run` can be left out."""
-    from slow_thinker.tasks.requests import new_request, revision_request
+    from slow_thinker.runtime.requests import new_request, revision_request
 
     if (start_from is None) != (feedback is None):
         raise InputError('--from and --feedback go together: --from last --feedback "Cut this to two weeks".')
@@ -46,7 +46,7 @@ def run(
         request = new_request({"task": task} if case is None else case, base, overrides or [])
     if dry_run:
         from slow_thinker.cli.views import show_estimate
-        from slow_thinker.tasks.estimating import estimate_run
+        from slow_thinker.service.estimates import estimate_run
 
         return show_estimate(estimate_run(request), runs=1, as_json=as_json)
     _carry_out(request, as_json=as_json, verbose=verbose)
@@ -66,9 +66,9 @@ def resume(
     from slow_thinker.cli.console import note
     from slow_thinker.cli.views import show_run
     from slow_thinker.protocol.faults import is_resumable
+    from slow_thinker.runtime.requests import resume_request
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import find_run, load_run
-    from slow_thinker.tasks.requests import resume_request
 
     store = open_store()
     record = load_run(store, find_run(store, run))
@@ -82,7 +82,7 @@ def resume(
 def _carry_out(request: "RunRequest", *, as_json: bool, verbose: bool) -> None:
     from slow_thinker.cli.progress import CallProgress
     from slow_thinker.cli.views import show_run
-    from slow_thinker.flows.local import run_locally
+    from slow_thinker.service.local_flow import run_locally
 
     try:
         with CallProgress(verbose=verbose) as progress:

@@ -28,10 +28,10 @@ def serve(
     from slow_thinker.cli.console import note, say
     from slow_thinker.deployments.schedule import StudySchedule
     from slow_thinker.deployments.serving import LOG, Service
-    from slow_thinker.orchestration.environment import log_path
-    from slow_thinker.orchestration.serve_password import choose_password
+    from slow_thinker.runtime.orchestration.environment import log_path
+    from slow_thinker.runtime.orchestration.serve_password import choose_password
     from slow_thinker.store.database import open_store
-    from slow_thinker.tasks.study_requests import study_request
+    from slow_thinker.studies.design import study_request
 
     if (study is None) != (cron is None):
         raise InputError('--study and --cron go together: --study study.yaml --cron "0 2 * * *".')

@@ -64,7 +64,7 @@ def init(
 def doctor(base: options.Base = None, overrides: options.Set = None) -> None:
     """Check the configuration, the store, Prefect and, with one tiny call each, the models."""
     from slow_thinker.cli.console import say
-    from slow_thinker.tasks.checkup import checkup
+    from slow_thinker.service.doctor import checkup
 
     exit_code = 0
     for finding in checkup(base, overrides or []):

@@ -69,9 +69,9 @@ def delete(
     import sys
 
     from slow_thinker.cli.console import note, say
+    from slow_thinker.service.deletion import compact_databases, delete_everywhere
     from slow_thinker.store.database import open_store
     from slow_thinker.store.deletion_scope import plan_deletion
-    from slow_thinker.tasks.deleting import compact_databases, delete_everywhere
 
     if bool(names) == compact:
         raise InputError("Name the runs or studies to delete, or give --compact alone.")

@@ -30,7 +30,7 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Run every case in every arm, and compare the arms. An unfinished study is resumed."""
-    from slow_thinker.tasks.study_requests import study_request
+    from slow_thinker.studies.design import study_request
 
     request = study_request(file, new=new)
     if dry_run:
@@ -38,7 +38,7 @@ def study(
     _make_folder(export)
 
     from slow_thinker.cli.study_progress import StudyProgressView
-    from slow_thinker.flows.study_local import study_locally
+    from slow_thinker.service.studies import study_locally
 
     with StudyProgressView() as progress:
         outcome = study_locally(request, progress)
@@ -68,7 +68,7 @@ def studies(
             [(each, study_progress(store, each)) for each in list_studies(store)], as_json=as_json
         )
 
-    from slow_thinker.tasks.study_publishing import publish_study, study_outcome
+    from slow_thinker.studies.publishing import publish_study, study_outcome
 
     study_id = find_study(store, study)
     _make_folder(export)
@@ -81,10 +81,10 @@ def studies(
 def _estimate(request: "StudyRequest", *, as_json: bool) -> None:
     from slow_thinker.cli.console import note
     from slow_thinker.cli.study_view import show_study_estimate
+    from slow_thinker.service.estimates import estimate_arms
     from slow_thinker.store.database import open_store
     from slow_thinker.store.studies import resumable_study
-    from slow_thinker.tasks.estimating import estimate_arms
-    from slow_thinker.tasks.study_requests import uneven_checker
+    from slow_thinker.studies.design import uneven_checker
 
     design = request.design
     if warning := uneven_checker(design):
@@ -107,7 +107,7 @@ def _make_folder(folder: Path | None) -> None:
 def _finish(outcome: "StudyOutcome", export: Path | None, *, as_json: bool) -> None:
     from slow_thinker.cli.console import note
     from slow_thinker.cli.study_view import show_outcome
-    from slow_thinker.tasks.study_publishing import copy_exports
+    from slow_thinker.studies.publishing import copy_exports
 
     try:
         for copy in copy_exports(outcome, export) if export else []:

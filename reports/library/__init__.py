@@ -1,0 +1,1 @@
+"""The page that lists all runs and studies."""

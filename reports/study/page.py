@@ -1,0 +1,75 @@
+"""A study's report: the page, and the same findings in Markdown."""
+
+from pathlib import Path
+from typing import get_args
+
+from slow_thinker.files import write_atomically
+from slow_thinker.home import study_report_path
+from slow_thinker.models.findings import Measure, StudyFindings
+from slow_thinker.reports import formatting
+from slow_thinker.reports.rendering import render_page
+from slow_thinker.reports.run.summary import markdown_text
+from slow_thinker.reports.study import charts as study_charts
+from slow_thinker.reports.study import text as study_text
+
+FIRST_PLACE = "the plan shown first"
+OWN_PLANS = "plans by the voter's own model"
+
+
+def write_study_report(findings: StudyFindings) -> Path:
+    page = render_page(
+        "study/page.html",
+        study=findings,
+        say=study_text,
+        numbers={arm.name: number for number, arm in enumerate(findings.arms, 1)},
+        charts={measure: study_charts.score_against(findings, measure) for measure in get_args(Measure)},
+        round_chart=study_charts.score_by_round(findings),
+        difference_axis=study_charts.difference_axis(
+            [each.difference for each in findings.comparisons if each.difference]
+        ),
+        first_place=FIRST_PLACE,
+        own_plans=OWN_PLANS,
+    )
+    return write_atomically(study_report_path(findings.id), page)
+
+
+def study_markdown(findings: StudyFindings) -> str:
+    differences = [
+        {
+            "Evaluator": each.evaluator,
+            "Arm": each.arm,
+            "Difference": study_text.signed(each.difference.mean),
+            "95% interval": study_text.signed_interval(each.difference),
+            "Corrected p": study_text.p_value(each.p_value),
+            "Cases won, tied, lost": f"{each.wins}, {each.ties}, {each.losses}",
+        }
+        for each in findings.comparisons
+        if each.difference and each.p_value is not None
+    ]
+    notes = [
+        study_text.checker_note(findings),
+        findings.position_bias and study_text.bias_sentence(findings.position_bias, FIRST_PLACE),
+        findings.self_preference and study_text.bias_sentence(findings.self_preference, OWN_PLANS),
+        f"Spent: {formatting.cost(findings.spent)}, on {formatting.counted(findings.spent.calls, 'call')}.",
+    ]
+    blocks = [
+        f"# {markdown_text(findings.name)}",
+        *(f"> **{markdown_text(warning)}**" for warning in study_text.warnings(findings)),
+        "\n".join(f"- {markdown_text(line)}" for line in study_text.headlines(findings)),
+        "## Arms",
+        _table(study_text.arm_table(findings)),
+        *(
+            [f"## Differences from {markdown_text(findings.baseline)}", _table(differences)]
+            if differences
+            else []
+        ),
+        "## Notes",
+        "\n".join(f"- {markdown_text(note)}" for note in notes if note),
+        f"Study {findings.id}.",
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(rows: list[dict[str, str]]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(map(markdown_text, row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

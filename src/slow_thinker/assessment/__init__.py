@@ -1,0 +1,1 @@
+"""The analyst, judges and evaluators."""

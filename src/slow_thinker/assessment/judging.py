@@ -1,0 +1,93 @@
+"""A model judge: marks on a rubric for every proposal, blind, in batches, and in both orders."""
+
+from collections.abc import Collection
+
+from prefect.futures import PrefectFuture
+
+from slow_thinker.assessment.answers import Marks, read_judgement
+from slow_thinker.assessment.evaluators.scoring import evaluator_id
+from slow_thinker.assessment.job import Job, without_resuming
+from slow_thinker.assessment.readings import both_orders, judged
+from slow_thinker.models.assessment import Score
+from slow_thinker.models.errors import BudgetReached
+from slow_thinker.models.evaluators import JudgeEvaluator
+from slow_thinker.models.proposal import Proposal
+from slow_thinker.protocol.ballots import shuffled
+from slow_thinker.protocol.faults import JUDGE_ERROR
+from slow_thinker.runtime.asking import Inquiry
+from slow_thinker.store.budget import StudyBudgetReached
+from slow_thinker.tasks.policies import NoAnswer
+
+Judgement = tuple[Marks, dict[str, str]]
+
+_MOST_QUESTIONS = 10_000
+
+
+class Judging:
+    """Making one sends its calls. Batches are drawn from all rounds, and alike each time, so that an answer
+    stored before an interruption or a failure is used again, unless the scores are to be made `afresh`.
+    """
+
+    def __init__(
+        self, job: Job, slot: int, judge: JudgeEvaluator, due: Collection[str], *, afresh: bool
+    ) -> None:
+        self._job, self._judge, self._due = job, judge, due
+        self._id = evaluator_id(judge)
+        self._slot = slot
+        # Each judge numbers its questions from a start of its own, by which its stored calls are known.
+        first = int(self._id[:7], 16) * _MOST_QUESTIONS
+        parts = range(first, first + _MOST_QUESTIONS)
+        self._assessor = job.assessor(judge.llm_config, judge.rubric)
+        self._stored = {
+            tuple(call.shown): call
+            for call in job.stored.assessment_calls
+            if (call.stage, call.outcome) == ("judge", "ok") and call.part in parts and not afresh
+        }
+        self._parts = iter(parts)
+        batches = self._assessor.batches(shuffled(job.stored.proposals, job.stored.seed, "judge"))
+        self._batches = [
+            (batch, [self._reading(shown) for shown in both_orders(batch)])
+            for batch in batches
+            if any(each.id in due for each in batch)
+        ]
+
+    def scores(self) -> list[Score]:
+        """Waits for the calls."""
+        return [
+            self._score(proposal, readings)
+            for batch, readings in self._batches
+            for proposal in batch
+            if proposal.id in self._due
+        ]
+
+    def _reading(self, shown: list[Proposal]) -> Judgement | PrefectFuture[Judgement]:
+        ids = [each.id for each in shown]
+
+        def read(reply: str, _call_id: str) -> Judgement:
+            return read_judgement(reply, shown=ids, rubric=self._judge.rubric)
+
+        if call := self._stored.get(tuple(ids)):
+            return read(call.reply or "", call.id)
+        llm, question = self._judge.llm_config, self._assessor.judgement(shown)
+        return self._job.ask([Inquiry("judge", 0, self._slot, llm, question, read, next(self._parts), ids)])[
+            0
+        ]
+
+    def _score(self, proposal: Proposal, readings: list[Judgement | PrefectFuture[Judgement]]) -> Score:
+        unscored = Score(
+            evaluator=self._judge.name, evaluator_id=self._id, proposal_id=proposal.id, value=None
+        )
+        try:
+            answers = [each.result() if isinstance(each, PrefectFuture) else each for each in readings]
+        except NoAnswer as error:
+            return unscored.model_copy(update={"error": f"{JUDGE_ERROR}{error}"})
+        except StudyBudgetReached:
+            raise  # The study stops, and scores this run when it is resumed.
+        except BudgetReached as error:
+            return unscored.model_copy(update={"error": without_resuming(str(error))})
+        value, means = judged([marks[proposal.id] for marks, _ in answers])
+        marks = ", ".join(f"{criterion} {mean:g}" for criterion, mean in means.items())
+        comments = dict.fromkeys(said[proposal.id] for _, said in answers)
+        return unscored.model_copy(
+            update={"value": value, "findings": [f"Marks, 1 to 5: {marks}.", *comments]}
+        )

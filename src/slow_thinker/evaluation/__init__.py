@@ -1,1 +1,0 @@
-"""Checkers, task generators and statistics."""

@@ -1,0 +1,1 @@
+"""Asking for a reply in a format, and reading what comes."""

@@ -1,0 +1,1 @@
+"""A run in progress: asking a model, events, the Prefect server."""

@@ -1,0 +1,174 @@
+"""Putting one question to one model: within the limits and the budget, and with every attempt stored."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from slow_thinker.llm.reservation import Reservation, reservation_for
+from slow_thinker.models.call import Call, Stage
+from slow_thinker.models.errors import Interrupted
+from slow_thinker.models.exchange import Question, Request
+from slow_thinker.models.llm_config import LlmConfig
+from slow_thinker.models.proposal import Proposal, Vote
+from slow_thinker.protocol import attempts
+from slow_thinker.protocol.replies.extraction import Unreadable, split_thinking
+from slow_thinker.runtime.workspace import Workspace
+from slow_thinker.store.budget import grant
+from slow_thinker.store.calls import Ledger
+from slow_thinker.store.database import StoreBusy
+from slow_thinker.tasks.policies import NoAnswer, TransientFailure
+
+T = TypeVar("T")
+
+_SETTINGS = {"temperature", "top_p", "reasoning_effort", "max_tokens", "context_tokens", "timeout_s"}
+_BUDGET_POLL_S = 0.25
+_WAITS_FOR_A_LOCKED_STORE = 20
+
+
+@dataclass(frozen=True)
+class Inquiry(Generic[T]):
+    stage: Stage
+    round: int
+    slot: int
+    llm: LlmConfig
+    question: Question
+    read: Callable[[str, str], T]  # Takes the reply and the call's id; raises Unreadable.
+    part: int = 0
+    shown: list[str] = field(default_factory=list)
+    draft_key: str | None = None
+
+
+class Asker:
+    """Asks for one run, or for one assessment of it (`job_id`). Call it from a task with the MODEL_CALL policy."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        ledger: Ledger,
+        *,
+        repair_attempts: int = 0,
+        job_id: str | None = None,
+        earlier: Iterable[Call] = (),
+    ) -> None:
+        self.workspace = workspace
+        self.ledger = ledger
+        self._repair_attempts = repair_attempts
+        self._job_id = job_id
+        self._calls = list(earlier)
+
+    def ask(self, inquiry: Inquiry[T]) -> T:
+        """The valid answer. Raises TransientFailure for Prefect to retry, and NoAnswer once it is final."""
+        while attempts.may_ask(history := self.history(inquiry), self._repair_attempts):
+            call, answer = self._attempt(inquiry, history)
+            if answer is not None:
+                return answer
+            if call.outcome == "interrupted":
+                raise Interrupted
+            if call.failure == "transient" and attempts.may_ask([*history, call], self._repair_attempts):
+                raise TransientFailure(call.error)
+            if call.failure == "overload" and (wait_s := attempts.overload_wait_s([*history, call])):
+                self.workspace.pause(wait_s)  # Not a retry of the task, whose wait Ctrl-C couldn't end.
+        raise NoAnswer(f"{history[-1].outcome}: {history[-1].error}")
+
+    def history(self, inquiry: Inquiry[T]) -> list[Call]:
+        return [call for call in self.attempts_at(inquiry) if not call.set_aside]
+
+    def attempts_at(self, inquiry: Inquiry[T]) -> list[Call]:
+        calls = self.calls_of(inquiry.stage, inquiry.round)
+        # A voter is asked once, in whichever wave.
+        return [c for c in calls if c.slot == inquiry.slot and (c.part == inquiry.part or c.stage == "vote")]
+
+    def calls_of(self, stage: Stage, round_number: int) -> list[Call]:
+        return [call for call in self._calls if (call.stage, call.round) == (stage, round_number)]
+
+    def adopt(self, calls: list[Call], proposal: Proposal | None) -> None:
+        self.ledger.copy(calls, proposal)
+        self._calls += calls
+
+    def set_aside(self, stage: Stage, round_number: int) -> None:
+        """The stage has failed, so let a resume ask its unanswered slots afresh."""
+        self.ledger.set_aside(call for call in self.calls_of(stage, round_number) if call.outcome != "ok")
+
+    def _attempt(self, inquiry: Inquiry[T], history: list[Call]) -> tuple[Call, T | None]:
+        gateway = self.workspace.gateway
+        messages = [*inquiry.question.messages, *attempts.repair_dialogue(history)]
+        question = inquiry.question.model_copy(update={"messages": messages})
+        with self.workspace.turn(inquiry.llm):
+            request = gateway.prepare(inquiry.llm, question)
+            cuts = [c.budget_cap or 0 for c in history if c.failure == "budget"]
+            reservation = (
+                reservation_for(request, max(cuts, default=0)) if self.ledger.budget.is_set else None
+            )
+            while not (begun := self._begin(inquiry, request, reservation)):
+                self.workspace.pause(_BUDGET_POLL_S)
+            call, request = begun
+            self.workspace.listener.call_started(call)
+            reply = gateway.send(request)
+        call, answer = _read(inquiry, call.model_copy(update=dict(reply)))
+        call = _settled(call, reservation) if reservation else call
+        self._store(call, answer if isinstance(answer, Proposal | Vote) else None)
+        self.workspace.listener.call_ended(call, answer)
+        return call, answer
+
+    def _begin(
+        self, inquiry: Inquiry[T], request: Request, reservation: Reservation | None
+    ) -> tuple[Call, Request] | None:
+        """Store the call, with its share of the budget. None if that must wait for other calls to end."""
+        ledger, granted, cap = self.ledger, None, None
+        if reservation:
+            amounts = reservation.least_usd, reservation.ample_usd, reservation.most_usd
+            with ledger.store.reading() as db:
+                granted = grant(db, ledger.budget, ledger.run_id, ledger.study_id, *amounts)
+            if granted is None:
+                return None
+            request, cap = reservation.within(granted)
+        call = self._new_call(inquiry, request).model_copy(
+            update={"reserved_usd": granted, "budget_cap": cap}
+        )
+        return (call, request) if ledger.begin(call, inquiry.draft_key) else None
+
+    def _new_call(self, inquiry: Inquiry[T], request: Request) -> Call:
+        return Call(
+            job_id=self._job_id,
+            stage=inquiry.stage,
+            slot=inquiry.slot,
+            round=inquiry.round,
+            part=inquiry.part,
+            attempt=len(self.attempts_at(inquiry)) + 1,
+            model=inquiry.llm.model,
+            provider=request.provider,
+            settings_asked=inquiry.llm.model_dump(include=_SETTINGS, exclude_none=True),
+            output_mode=request.output_mode,
+            shown=inquiry.shown,
+            prompt=request.messages,
+        )
+
+    def _store(self, call: Call, result: Proposal | Vote | None) -> None:
+        self._calls.append(call)
+        # The reply is paid for, so it is worth minutes of waiting.
+        for _ in range(_WAITS_FOR_A_LOCKED_STORE):
+            with suppress(StoreBusy):
+                return self.ledger.end(call, result)
+            self.workspace.pause(1)
+        return self.ledger.end(call, result)
+
+
+def _read(inquiry: Inquiry[T], call: Call) -> tuple[Call, T | None]:
+    if call.outcome != "ok" or call.reply is None:
+        return call, None
+    call = call.model_copy(update={"thinking": call.thinking or split_thinking(call.reply)[1]})
+    try:
+        return call, inquiry.read(call.reply or "", call.id)
+    except Unreadable as error:
+        return call.model_copy(update={"outcome": error.outcome, "error": str(error)}), None
+
+
+def _settled(call: Call, reservation: Reservation) -> Call:
+    """A reply that the budget cut off is no fault of the model's. An unknown cost counts as an ample reply's."""
+    update: dict[str, object] = {"reserved_usd": min(call.reserved_usd or 0, reservation.ample_usd)}
+    cap = call.budget_cap
+    if cap and call.outcome == "truncated" and (call.output_tokens or cap) > 0.9 * cap:
+        error = f"The reply was cut off at the {cap:,} tokens that the budget could cover."
+        update = {"outcome": "failed", "failure": "budget", "error": error}
+    return call.model_copy(update=update)

@@ -1,0 +1,58 @@
+"""A dry run: the checks that a run makes, and the calls and cost that it would take. No model is called."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+
+from slow_thinker.llm.gateway import Gateway
+from slow_thinker.llm.pricing import price_of
+from slow_thinker.llm.reservation import reservation_for
+from slow_thinker.models.config import Config
+from slow_thinker.models.run import RunRequest
+from slow_thinker.models.study import StudyRequest
+from slow_thinker.preflight import check_design, check_request
+from slow_thinker.protocol.estimate import Estimate, estimate
+from slow_thinker.protocol.prompts import Prompter
+from slow_thinker.runtime.orchestration.server import prefect_server
+from slow_thinker.store.budget import over_budget
+
+
+def estimate_run(request: RunRequest) -> Estimate:
+    with _unconnected_gateway([request.config]) as gateway:
+        check_request(gateway, request, budgeted=False)
+        return _estimate(gateway, request, request.config.budget_usd)
+
+
+def estimate_arms(request: StudyRequest) -> dict[str, Estimate]:
+    """Each arm in full, as if it shared no draft."""
+    design, arms = request.design, {}
+    with _unconnected_gateway(design.configs.values()) as gateway:
+        check_design(gateway, design, budgeted=request.budget_usd is not None)
+        for arm in design.arms:
+            runs = (
+                RunRequest(prompt=c.prompt, config=design.configs[c.config_ids[arm]]) for c in design.cases
+            )
+            once = sum(
+                (_estimate(gateway, run, request.budget_usd, run.config.budget_usd) for run in runs),
+                Estimate(),
+            )
+            arms[arm] = sum([once] * design.repeats, Estimate())
+    return arms
+
+
+@contextmanager
+def _unconnected_gateway(configs: Iterable[Config]) -> Iterator[Gateway]:
+    """With a Prefect server only if one is named, or holds a key."""
+    has_blocks = any(llm.api_key_block for config in configs for llm in config.all_models)
+    with prefect_server() if has_blocks or os.environ.get("PREFECT_API_URL") else nullcontext():
+        yield Gateway()
+
+
+def _estimate(gateway: Gateway, run: RunRequest, *budgets_usd: float | None) -> Estimate:
+    prompter = Prompter(run.prompt, run.config)
+    if budgets := [each for each in budgets_usd if each is not None]:
+        for slot, llm in enumerate(run.config.panel[: run.config.num_proposers], 1):
+            first_call = reservation_for(gateway.prepare(llm, prompter.draft(slot)))
+            if first_call and first_call.least_usd > min(budgets):
+                raise over_budget(min(budgets), llm.model, first_call.least_usd)
+    return estimate(run.config, len(prompter.task_message.content), price_of)

@@ -1,0 +1,1 @@
+"""Designing, running and publishing studies."""

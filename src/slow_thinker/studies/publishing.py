@@ -1,0 +1,101 @@
+"""Writing a study's exports and report from what is stored. This needs no flow."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from slow_thinker.files import write_atomically
+from slow_thinker.home import run_report_path, study_report_path
+from slow_thinker.models.findings import StudyFindings
+from slow_thinker.models.run import RunRecord
+from slow_thinker.models.study import StudyRecord
+from slow_thinker.models.study_outcome import StudyOutcome, StudyResults
+from slow_thinker.reports.publishing import publish_library, publish_run
+from slow_thinker.reports.study.page import write_study_report
+from slow_thinker.reports.study.rows import Row, as_csv, as_json_lines, run_rows
+from slow_thinker.store.database import Store
+from slow_thinker.store.records import list_runs, load_run
+from slow_thinker.store.studies import load_study, run_statuses, score_settings, stored_study, study_progress
+
+
+def study_runs(store: Store, study: StudyRecord) -> Iterator[RunRecord]:
+    """One at a time, in the study's order, without prompts and replies."""
+    stored = run_statuses(store, study.id)
+    return (load_run(store, each.id, texts=False) for each in study.run_requests() if each.id in stored)
+
+
+def study_rows(store: Store, study: StudyRecord) -> list[Row]:
+    return run_rows(study_runs(store, study))
+
+
+def findings_of(store: Store, study: StudyRecord) -> StudyFindings:
+    from slow_thinker.studies.statistics.findings import study_findings  # SciPy is slow to import.
+
+    return study_findings(study, study_runs(store, study), score_settings(store, study.id))
+
+
+def refresh_studies(store: Store, study_ids: Iterable[str], notice: Callable[[str], None]) -> None:
+    """Call it when their runs have changed. An imported run's study may not be stored."""
+    for study_id in dict.fromkeys(study_ids):
+        if stored_study(store, study_id):
+            publish_study(store, study_id, notice, with_library=False)
+
+
+def publish_study(
+    store: Store, study_id: str, notice: Callable[[str], None], *, with_library: bool = True
+) -> StudyResults:
+    """Each part is written even if another can't be."""
+    study = load_study(store, study_id)
+    written: dict[str, object] = {}
+
+    def exports() -> None:
+        rows, page = study_rows(store, study), study_report_path(study_id)
+        written["csv"] = str(write_atomically(page.with_suffix(".csv"), as_csv(rows)))
+        written["jsonl"] = str(write_atomically(page.with_suffix(".jsonl"), as_json_lines(rows)))
+
+    def report() -> None:
+        _write_missing_reports(store, study, notice)
+        written["findings"] = findings = findings_of(store, study)
+        written["report"] = str(write_study_report(findings))
+
+    def library() -> None:
+        if with_library and any(config.generate_report for config in study.design.configs.values()):
+            publish_library(store)
+
+    for part in (exports, report, library):
+        try:
+            part()
+        except Exception as error:
+            notice(
+                f"The {part.__name__} could not be written: {error}. Try `slow-thinker studies {study_id[:8]}`."
+            )
+    return StudyResults.model_validate(written)
+
+
+def _write_missing_reports(store: Store, study: StudyRecord, notice: Callable[[str], None]) -> None:
+    """A run's report may lie on another worker's machine, or have been put off by Ctrl-C or a busy processor."""
+    design = study.design
+    config_ids = {(case.name, arm): id_ for case in design.cases for arm, id_ in case.config_ids.items()}
+    for run in list_runs(store, study_id=study.id):
+        assert run.cell
+        path = run_report_path(run.id)
+        is_current = path.exists() and run.finished_at and path.stat().st_mtime >= run.finished_at.timestamp()
+        if design.configs[config_ids[run.cell.case, run.cell.arm]].generate_report and not is_current:
+            try:
+                publish_run(store, run.id)
+            except Exception as error:
+                notice(f"The report of run {run.id[:8]} could not be written: {error}.")
+
+
+def study_outcome(store: Store, study_id: str, results: StudyResults) -> StudyOutcome:
+    study = load_study(store, study_id)
+    progress = study_progress(store, study)
+    return StudyOutcome(
+        id=study_id, name=study.design.name, status=study.status, progress=progress, **dict(results)
+    )
+
+
+def copy_exports(outcome: StudyOutcome, folder: Path) -> list[Path]:
+    """Named by the study's id, so that no other file is overwritten."""
+    exports = [Path(each) for each in (outcome.csv, outcome.jsonl) if each]
+    return [Path(shutil.copyfile(each, folder / f"study-{outcome.id[:8]}{each.suffix}")) for each in exports]

@@ -1,0 +1,133 @@
+"""Many runs at once, each in a thread of one flow run."""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from functools import partial
+
+from slow_thinker.models.errors import BudgetReached, EvaluatorOutage, Outage, SlowThinkerError, StoreError
+from slow_thinker.models.run import RunRequest
+from slow_thinker.models.study import StudyRecord
+from slow_thinker.runtime.orchestration.backlog import Backlog
+from slow_thinker.runtime.orchestration.event_batches import events_in_batches
+from slow_thinker.runtime.orchestration.scopes import task_scope
+from slow_thinker.runtime.workspace import Workspace
+from slow_thinker.store.budget import StudyBudgetReached
+from slow_thinker.store.database import Store
+from slow_thinker.store.faults import broken_evaluators, working_evaluators
+from slow_thinker.store.records import stored_status
+from slow_thinker.store.studies import FINISHED, is_being_run
+
+OUTAGE_RUNS = 10
+UNSCORED_RUNS = 3
+_LEASE_POLL_S = 1
+_RUNS_AHEAD_OF_HISTORY = 30
+
+Protocol = Callable[[RunRequest], None]
+
+
+class _Watch:
+    """Stops a study whose remaining runs would be paid for in vain."""
+
+    def __init__(self, store: Store, study: StudyRecord) -> None:
+        self._store, self._study = store, study
+        self._streak = 0
+        self._unproven = {each.name for config in study.design.configs.values() for each in config.evaluators}
+        self._lock = threading.Lock()
+
+    def new_run_ended(self, outage: Exception | None) -> None:
+        """Resumed runs don't count, or ten that can never finish would hold up all the others for good."""
+        with self._lock:
+            self._streak = self._streak + 1 if outage else 0
+            is_unscored = isinstance(outage, EvaluatorOutage) and self._unproven
+            if self._streak >= (UNSCORED_RUNS if is_unscored else OUTAGE_RUNS):
+                raise SlowThinkerError(
+                    f"{self._streak} runs in a row could not finish, so the study has stopped. Fix the cause and"
+                    f" run the study again; those runs are then resumed. {outage}"
+                )
+
+    def run_scored(self) -> None:
+        if not self._unproven:
+            return
+        with self._store.reading() as db:
+            self._unproven = self._unproven - working_evaluators(db, self._study.id)
+        # Two cases, as one may be at fault by itself.
+        cases = min(2, len(self._study.design.cases))
+        if error := evaluator_failure(self._store, self._study.id, UNSCORED_RUNS, cases):
+            raise error
+
+
+def evaluator_failure(store: Store, study_id: str, runs: int = 1, cases: int = 1) -> SlowThinkerError | None:
+    with store.reading() as db:
+        broken = broken_evaluators(db, study_id, runs, cases)
+    if not broken:
+        return None
+    causes = (f"The evaluator “{name}” has scored no run: {why}" for name, why in broken.items())
+    advice = "Fix it and run the study again. The stored plans are then scored, and not paid for again."
+    return SlowThinkerError("\n".join([*causes, advice]))
+
+
+def run_all(
+    workspace: Workspace, study: StudyRecord, requests: Iterable[RunRequest], protocol: Protocol, at_once: int
+) -> None:
+    """After an error that stops the study no run is begun, and those in flight end by themselves."""
+    running: set[Future[None]] = set()
+    run_one = partial(_run_one, workspace, protocol, _Watch(workspace.store, study))
+    backlog = Backlog(max(at_once, _RUNS_AHEAD_OF_HISTORY), workspace.pause)
+    with events_in_batches(), ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
+        try:
+            try:
+                for request in requests:
+                    running = _fewer_than(at_once, running)
+                    backlog.wait_for_room()
+                    running.add(threads.submit(copy_context().run, run_one, request))
+                _fewer_than(1, running)
+            except Exception:
+                wait(running)  # Their calls are paid for.
+                raise
+        except BaseException as error:
+            if not isinstance(error, Exception):  # Ctrl-C or SIGTERM.
+                workspace.gateway.cancel()
+            raise
+
+
+def _fewer_than(limit: int, running: set[Future[None]]) -> set[Future[None]]:
+    """Waits for room, and raises the error of any run that has ended."""
+    while True:
+        ended, running = wait(running, 0 if len(running) < limit else None, FIRST_COMPLETED)
+        for run in ended:
+            run.result()
+        if len(running) < limit:
+            return running
+
+
+def _run_one(workspace: Workspace, protocol: Protocol, watch: _Watch, request: RunRequest) -> None:
+    """Raises only what the study's other runs would meet too."""
+    store, cell = workspace.store, request.cell
+    assert cell
+    # Someone is resuming it, or the lease of a worker that died on another machine has yet to run out.
+    while is_being_run(store, request.id):
+        workspace.pause(_LEASE_POLL_S)
+    if (earlier := stored_status(store, request.id)) in FINISHED:
+        return
+    outage = None
+    try:
+        with task_scope():
+            protocol(request)
+    except (StudyBudgetReached, StoreError):
+        raise
+    except Exception as error:
+        status = stored_status(store, request.id)
+        is_its_own = isinstance(error, BudgetReached | Outage) or not isinstance(error, SlowThinkerError)
+        if not (status == "failed" or (status == "interrupted" and is_its_own)):
+            raise
+        ending = "failed" if status == "failed" else "stopped"
+        workspace.listener.notice(
+            f"Run {request.id[:8]} ({cell.case}, {cell.arm}, #{cell.repeat}) {ending}: {error}"
+        )
+        outage = None if status == "failed" or isinstance(error, BudgetReached) else error
+    else:
+        watch.run_scored()
+    if earlier is None:
+        watch.new_run_ended(outage)

@@ -1,0 +1,130 @@
+"""From a study's runs to its findings."""
+
+from collections.abc import Iterable, Mapping
+from statistics import fmean
+
+from slow_thinker.assessment.evaluators.scoring import evaluator_id
+from slow_thinker.models.call import Usage
+from slow_thinker.models.faults import Fault
+from slow_thinker.models.findings import ArmComparison, GridCell, GridRow, GridRun, StudyFindings
+from slow_thinker.models.run import RunRecord
+from slow_thinker.models.study import StudyDesign, StudyRecord
+from slow_thinker.protocol.faults import faults_of, tally_faults
+from slow_thinker.studies.statistics.arms import ArmRuns, arm_findings, scores_of, total_usage, with_frontier
+from slow_thinker.studies.statistics.biases import BiasCount, count_own_plans, count_places
+from slow_thinker.studies.statistics.comparisons import compare
+from slow_thinker.studies.statistics.run_figures import RunFigures, figures_of
+
+
+def study_findings(
+    study: StudyRecord, runs: Iterable[RunRecord], stored: Mapping[str, set[str]] | None = None
+) -> StudyFindings:
+    """Reads each run once and keeps only its figures. The calls' prompts and replies aren't needed.
+
+    `stored` gives, for each name that the runs have scores under, the ids of the evaluators that gave them.
+    """
+    design = study.design
+    graders = _graders(design, stored or {})
+    evaluators = dict.fromkeys(name for ids in graders.values() for name in ids)
+    main = next(iter(evaluators), None)
+    table: dict[str, dict[str, dict[int, RunFigures]]] = {arm: {} for arm in design.arms}
+    places, own_plans = BiasCount(), BiasCount()
+    paid, assessment = Usage(), Usage()
+    faults: list[tuple[str, Fault]] = []
+    shared_calls = unshuffled_votes = 0
+    configs = {case.name: case.config_ids for case in design.cases}
+    for run in runs:
+        if run.cell is None or run.cell.study_id != study.id:
+            raise ValueError(f"Run {run.id} is not part of study {study.id}.")
+        case, arm = run.cell.case, run.cell.arm
+        table[arm].setdefault(case, {})[run.cell.repeat] = figures = figures_of(run, graders[case], main)
+        faults += [(arm, fault) for fault in faults_of(run)]
+        originals = [call for call in run.calls if call.shared_from is None]
+        shared_calls += len(run.calls) - len(originals)
+        paid = total_usage([paid, Usage.of(originals)])
+        assessment = total_usage([assessment, Usage.of(run.assessment_calls)])
+        if figures.outage:
+            continue
+        if run.config.ballot_order == "fixed" or run.seed == design.configs[configs[case][arm]].seed:
+            unshuffled_votes += len(run.votes)
+        else:
+            count_places(places, run)
+            count_own_plans(own_plans, case, run)
+    for by_case in table.values():
+        for case, repeats in by_case.items():
+            for failed in (each for each in repeats.values() if each.ending == "failed"):
+                failed.scores.update(dict.fromkeys(graders[case], 0.0))
+    scores = {name: {arm: scores_of(table[arm], name) for arm in design.arms} for name in evaluators}
+    arms = [arm_findings(arm, design, table[arm], scores) for arm in design.arms]
+    hit = {arm.name for arm in arms if arm.outages}
+    comparisons = [each for name in evaluators for each in compare(name, scores[name], design.baseline)]
+    return StudyFindings(
+        id=study.id,
+        name=design.name,
+        status=study.status,
+        created_at=study.created_at,
+        budget_usd=study.budget_usd,
+        baseline=design.baseline,
+        repeats=design.repeats,
+        evaluators=list(evaluators),
+        faults=tally_faults(faults),
+        arms=with_frontier(arms, main) if main else arms,
+        comparisons=[
+            _after_outage(each) if hit & {each.arm, design.baseline} else each for each in comparisons
+        ],
+        position_bias=places.biases(),
+        self_preference=own_plans.biases(),
+        unshuffled_votes=unshuffled_votes,
+        grid=[
+            GridRow(case=case, cells=[_cell(table[arm], case, design.repeats, main) for arm in design.arms])
+            for case in configs
+        ],
+        spent=total_usage([paid, assessment]),
+        spent_on_assessment=assessment,
+        shared_calls=shared_calls,
+    )
+
+
+def _after_outage(comparison: ArmComparison) -> ArmComparison:
+    """A verdict that holds whatever the unfinished runs score stands. Otherwise they are needed, not more cases."""
+    if comparison.verdict in ("better", "worse", "same"):
+        return comparison
+    return comparison.model_copy(update={"verdict": "outage", "cases_needed": None})
+
+
+def _graders(design: StudyDesign, stored: Mapping[str, set[str]]) -> dict[str, dict[str, str]]:
+    """For each case, each evaluator's name and id. Where arms differ, the baseline's settings stand.
+
+    One that was added or replaced after the study ran counts if it gave all the scores under its name.
+    """
+    ids = {
+        key: {evaluator.name: evaluator_id(evaluator) for evaluator in config.evaluators}
+        for key, config in design.configs.items()
+    }
+    designed = {each for by_name in ids.values() for each in by_name.values()}
+    later = {name: min(given) for name, given in stored.items() if len(given) == 1 and not given & designed}
+    graders: dict[str, dict[str, str]] = {}
+    for case in design.cases:
+        chosen: dict[str, str] = {}
+        for arm in (design.baseline, *design.arms):
+            for name, settings in ids[case.config_ids[arm]].items():
+                chosen.setdefault(name, settings)
+        graders[case.name] = chosen | later
+    return graders
+
+
+def _cell(runs: ArmRuns, case: str, repeats: int, main: str | None) -> GridCell:
+    listed = [
+        GridRun(
+            repeat=repeat,
+            ending=run.ending,
+            run_id=run.id,
+            has_report=run.has_report,
+            score=run.scores.get(main) if main else None,
+        )
+        if (run := runs.get(case, {}).get(repeat))
+        else GridRun(repeat=repeat, ending="missing")
+        for repeat in range(1, repeats + 1)
+    ]
+    known = [run.score for run in listed if run.score is not None]
+    return GridCell(score=fmean(known) if known else None, runs=listed)
