@@ -1,4 +1,4 @@
-"""Errors that are shown as a plain message, without a traceback."""
+"""The errors of a run. A SlowThinkerError is shown as a plain message, without a traceback."""
 
 
 class SlowThinkerError(Exception):
@@ -42,3 +42,11 @@ class Interrupted(SlowThinkerError):
 
     def __init__(self, message: str = "Interrupted.") -> None:
         super().__init__(message)
+
+
+class NoAnswer(Exception):
+    """A call has ended without a valid answer. The run goes on without it."""
+
+
+class TransientFailure(NoAnswer):
+    """A call failed in a way that may pass, and has an attempt left."""

@@ -29,14 +29,18 @@ class StepText(Record):
 
     title: Annotated[str, Small(80, one_sentence=False)]
     description: Annotated[str, Small(200)]
-    owner: str | None = Field(None, title="Owner", description="the one role that answers for the step")
+    owner: str | None = Field(
+        default=None, title="Owner", description="the one role that answers for the step"
+    )
     start_day: Day | None = Field(
-        None,
+        default=None,
         title="Start day",
         description="calendar days counted from 1, or null if the task has no calendar",
     )
-    end_day: Day | None = Field(None, title="End day", examples=[5])
-    done_when: str = Field("", title="Done when", description="how anyone can tell that the step is finished")
+    end_day: Day | None = Field(default=None, title="End day", examples=[5])
+    done_when: str = Field(
+        default="", title="Done when", description="how anyone can tell that the step is finished"
+    )
 
     @property
     def wording(self) -> tuple[object, ...]:
@@ -55,31 +59,33 @@ class PlanText(Record):
 
     reasoning: str = ""
     wrong_premise: str | None = Field(
-        None,
+        default=None,
         title="Doubt about the task",
         description="null, unless the task rests on a false belief or can't be done as asked; then say so plainly",
         examples=[None],
     )
     summary: Annotated[str, Small(300)] = Field(
-        "",
+        default="",
         title="Summary",
         description="the approach in two or three short sentences, for someone who reads no more",
     )
     constraints_met: list[ConstraintMet] | None = Field(
-        None,
+        default=None,
         title="Constraints",
         description="for each numbered constraint, the ids of the steps that meet it, and how in one sentence",
     )
     success_metrics: Annotated[list[str], Small(120, one_sentence=False, items=2)] = Field(
-        [], title="Success metrics", description="measurable, with targets"
+        default=[], title="Success metrics", description="measurable, with targets"
     )
     estimated_complexity: Complexity | None = None
     assumptions: list[str] = Field(
-        [], title="Assumptions", description="up to four that the plan stands or falls by"
+        default=[], title="Assumptions", description="up to four that the plan stands or falls by"
     )
-    risks: list[str] = Field([], title="Risks", description="up to four that remain, each with its answer")
+    risks: list[str] = Field(
+        default=[], title="Risks", description="up to four that remain, each with its answer"
+    )
     questions: list[str] = Field(
-        [],
+        default=[],
         title="Questions for the user",
         description="up to three that only the user can settle, most urgent first",
     )
@@ -115,12 +121,14 @@ class VoteText(Record):
     """What a voter says besides its choice."""
 
     differences: list[str] = Field(
-        [],
+        default=[],
         description="up to three main choices on which the proposals differ, each a sentence on which does what",
     )
-    justification: Annotated[str, Small(400)] = Field("", description="what decided it, in a short paragraph")
+    justification: Annotated[str, Small(400)] = Field(
+        default="", description="what decided it, in a short paragraph"
+    )
     case_for: str = Field(
-        "",
+        default="",
         description="why your first choice is the one to carry out, in one or two sentences about it alone",
     )
 

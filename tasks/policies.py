@@ -9,20 +9,13 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.utilities.annotations import quote
 
+from slow_thinker.models.errors import TransientFailure
 from slow_thinker.protocol.attempts import RETRY_DELAYS_S
 from slow_thinker.runtime.orchestration.history import note_task_run
 from slow_thinker.store.database import StoreBusy
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-
-class NoAnswer(Exception):
-    """A call has ended without a valid answer. The run goes on without it."""
-
-
-class TransientFailure(NoAnswer):
-    """A call failed in a way that may pass, and has an attempt left."""
 
 
 class RetryPolicy:

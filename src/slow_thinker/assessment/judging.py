@@ -9,14 +9,13 @@ from slow_thinker.assessment.evaluators.scoring import evaluator_id
 from slow_thinker.assessment.job import Job, without_resuming
 from slow_thinker.assessment.readings import both_orders, judged
 from slow_thinker.models.assessment import Score
-from slow_thinker.models.errors import BudgetReached
+from slow_thinker.models.errors import BudgetReached, NoAnswer
 from slow_thinker.models.evaluators import JudgeEvaluator
 from slow_thinker.models.proposal import Proposal
 from slow_thinker.protocol.ballots import shuffled
 from slow_thinker.protocol.faults import JUDGE_ERROR
 from slow_thinker.runtime.asking import Inquiry
 from slow_thinker.store.budget import StudyBudgetReached
-from slow_thinker.tasks.policies import NoAnswer
 
 Judgement = tuple[Marks, dict[str, str]]
 

@@ -193,11 +193,10 @@ def _too_large(request: Request, wire: Wire, error: ProviderError, fault: Fault)
         return None
     cap = cap_sent(wire)
     allowed = allowed_cap(error.message[:SEARCHED_CHARS], cap or 0)
-    if allowed is not None and allowed >= SMALLEST_CAP:
-        # With no cap, OpenRouter wants credit for the model's longest reply.
-        if allowed < cap if cap else error.status == 402:
-            advice = f"It is asked again with max_tokens at {allowed}."
-            return replace(fault, failure="sampling", output_limit=allowed, advice=advice)
+    # With no cap, OpenRouter wants credit for the model's longest reply.
+    if allowed is not None and allowed >= SMALLEST_CAP and (allowed < cap if cap else error.status == 402):
+        advice = f"It is asked again with max_tokens at {allowed}."
+        return replace(fault, failure="sampling", output_limit=allowed, advice=advice)
     if per_minute:
         advice = (
             "One call is more than this account's limit of tokens a minute, so waiting won't help. "

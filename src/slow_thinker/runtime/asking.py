@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from slow_thinker.llm.reservation import Reservation, reservation_for
 from slow_thinker.models.call import Call, Stage
-from slow_thinker.models.errors import Interrupted
+from slow_thinker.models.errors import Interrupted, NoAnswer, TransientFailure
 from slow_thinker.models.exchange import Question, Request
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.proposal import Proposal, Vote
@@ -17,7 +17,6 @@ from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.budget import grant
 from slow_thinker.store.calls import Ledger
 from slow_thinker.store.database import StoreBusy
-from slow_thinker.tasks.policies import NoAnswer, TransientFailure
 
 T = TypeVar("T")
 

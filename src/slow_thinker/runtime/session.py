@@ -14,6 +14,7 @@ from slow_thinker.models.errors import (
     BudgetReached,
     EvaluatorOutage,
     Interrupted,
+    NoAnswer,
     Outage,
     RunFailed,
     SlowThinkerError,
@@ -29,7 +30,6 @@ from slow_thinker.store.records import load_run
 from slow_thinker.store.results import Result, save
 from slow_thinker.store.runs import end_run, rewind
 from slow_thinker.store.studies import study_budget
-from slow_thinker.tasks.policies import NoAnswer
 
 T = TypeVar("T")
 
