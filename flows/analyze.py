@@ -33,7 +33,7 @@ def run_analysis(analyst: Analyst) -> None:
         compare_and_comment(analyst)
 
 
-def analyze_alone(workspace: Workspace, request: AnalysisRequest) -> None:
+def analyze_standalone(workspace: Workspace, request: AnalysisRequest) -> None:
     """An analysis that has the flow run to itself."""
     run = request.run
     label_flow_run(run.title, case=run.prompt_id[:8], run=run.id[:8])
@@ -44,11 +44,11 @@ def analyze_alone(workspace: Workspace, request: AnalysisRequest) -> None:
     try:
         run_analysis(analyst)
     finally:
-        report(analyst, alone=False)
+        report(analyst, standalone=False)
         report_studies(workspace, [run.cell])
 
 
-def analyze_if_configured(run: Session, *, alone: bool) -> None:
+def analyze_if_configured(run: Session, *, standalone: bool) -> None:
     """A failed analysis doesn't fail the run. A study gets no subflows, which would overload the server."""
     if (config := run.config.analyst) is None:
         return
@@ -58,7 +58,7 @@ def analyze_if_configured(run: Session, *, alone: bool) -> None:
         run_analysis(Analyst(run.workspace, stored, new_analysis(config)))
 
     try:
-        if alone:
+        if standalone:
             analyze_run = flow(
                 name="analyze", flow_run_name=lambda: run.stored.title, retries=0, persist_result=False
             )(analyze_run)
@@ -83,5 +83,5 @@ def analyze(run: str, base: str | dict[str, Any] | None = None) -> str:
     read_dotenv()
     request = analysis_request(run, base)
     with Workspace() as workspace:
-        analyze_alone(workspace, request)
+        analyze_standalone(workspace, request)
     return request.analysis.id

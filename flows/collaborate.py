@@ -20,7 +20,7 @@ from slow_thinker.tasks.selection import select_plan
 from slow_thinker.tasks.voting import hold_vote
 
 
-def run_protocol(workspace: Workspace, request: RunRequest, *, alone: bool) -> None:
+def run_protocol(workspace: Workspace, request: RunRequest, *, standalone: bool) -> None:
     """One run, as tasks of the current flow run. What is stored already is not asked for again."""
     run = register(workspace, opaque(request))
     if run.stored.status == "completed":
@@ -40,19 +40,19 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, alone: bool) -> N
             and earlier.proposal_id == plan.proposal_id
             and any(a.verdict for a in run.stored.analyses)
         ):
-            analyze_if_configured(run, alone=alone)
+            analyze_if_configured(run, standalone=standalone)
     finally:
         # A report would hold up other runs' calls, and a study writes the missing ones at its end.
-        if alone or not run.was_short_of_processor:
-            report(run, alone=alone)
+        if standalone or not run.was_short_of_processor:
+            report(run, standalone=standalone)
 
 
-def run_alone(workspace: Workspace, request: RunRequest) -> None:
+def run_standalone(workspace: Workspace, request: RunRequest) -> None:
     """A run that has the flow run to itself."""
     label_flow_run(
         request.prompt.name, case=request.prompt.id[:8], config=request.config.id[:8], run=request.id[:8]
     )
-    run_protocol(workspace, request, alone=True)
+    run_protocol(workspace, request, standalone=True)
 
 
 @flow(retries=0, persist_result=False)
@@ -71,5 +71,5 @@ def collaborate(
     read_dotenv()
     request = deployed_request(id_for_flow_run(), case, base, overrides or {})
     with Workspace() as workspace:
-        run_alone(workspace, request)
+        run_standalone(workspace, request)
     return request.id

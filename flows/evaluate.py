@@ -24,8 +24,8 @@ def evaluate_runs(workspace: Workspace, request: EvaluationRequest) -> None:
                 for run_id in request.run_ids[first : first + RUNS_AT_ONCE]:
                     run = as_asked(load_for_scoring(workspace, run_id, evaluators), request.given)
                     cells.append(run.cell)
-                    scoring = Scoring(workspace, run, evaluators, afresh=request.afresh)
-                    stack.callback(report, scoring, alone=False)
+                    scoring = Scoring(workspace, run, evaluators, replace=request.replace)
+                    stack.callback(report, scoring, standalone=False)
                     scorings.append(stack.enter_context(scoring))
                     scoring.start()
                 for scoring in scorings:

@@ -52,7 +52,9 @@ def run_share(
     due = (each for each in study.run_requests(shard, shards) if statuses.get(each.id) not in FINISHED)
     needs_cores = any(each.runs_code or each.has_embedded_model for each in study.design.configs.values())
     with nullcontext() if needs_cores else on_one_core_while_busy(spared=workspace.earlier_threads):
-        run_all(workspace, study, due, partial(run_protocol, workspace, alone=False), max_concurrent_runs)
+        run_all(
+            workspace, study, due, partial(run_protocol, workspace, standalone=False), max_concurrent_runs
+        )
 
 
 @flow(retries=0, persist_result=False)

@@ -18,7 +18,7 @@ from slow_thinker.models.proposal import Proposal
 from slow_thinker.models.run import RunRecord, Status
 from slow_thinker.protocol import ballots
 from slow_thinker.reports.run.candidates import Candidates
-from slow_thinker.runtime.asking import Inquiry
+from slow_thinker.runtime.asking import CallSpec
 from slow_thinker.runtime.session import answers
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.tasks.policies import STORE_WRITE, stage
@@ -52,9 +52,9 @@ class Analyst(Job):
         finally:
             super().end(status)
 
-    def put(self, inquiries: list[Inquiry[Any]]) -> None:
-        self.asked += len(inquiries)
-        answers(self.ask(inquiries))
+    def put(self, specs: list[CallSpec[Any]]) -> None:
+        self.asked += len(specs)
+        answers(self.ask(specs))
 
     def so_far(self) -> Analysis:
         rankings, comparisons = self._rankings_of(self.finalists), self._readings(Comparison)
@@ -140,7 +140,7 @@ def compare_and_comment(analyst: Analyst) -> None:
     analyst.put([*comparisons, *_comments(analyst)])
 
 
-def _rankings(analyst: Analyst, plans: list[Proposal], round_number: int) -> list[Inquiry[Ranking]]:
+def _rankings(analyst: Analyst, plans: list[Proposal], round_number: int) -> list[CallSpec[Ranking]]:
     read = partial(read_ranked, rubric=analyst.blank.config.rubric)
     return _in_both_orders(analyst, "rank", round_number, plans, Assessor.ranking, read)
 
@@ -152,27 +152,27 @@ def _in_both_orders(
     plans: list[Proposal],
     write: Callable[[Assessor, list[Proposal]], Question],
     read: Callable[..., T],
-) -> list[Inquiry[T]]:
+) -> list[CallSpec[T]]:
     """Shuffled once, rotated for each analyst, and read forwards and backwards."""
     shuffled = ballots.shuffled(plans, analyst.stored.seed, f"{kind} {round_number}")
     return [
-        _inquiry(kind, round_number, slot, part, assessor, shown, write, read)
+        _call_spec(kind, round_number, slot, part, assessor, shown, write, read)
         for slot, assessor in analyst.panel.items()
         for part, shown in enumerate(rules.both_orders(ballots.rotated(shuffled, slot - 1)))
     ]
 
 
-def _comments(analyst: Analyst) -> Iterator[Inquiry[list[Comment]]]:
+def _comments(analyst: Analyst) -> Iterator[CallSpec[list[Comment]]]:
     """The panel takes the rounds in turn. A small model mixes plans up, so it reads one at a time."""
     numbers = sorted({each.round for each in analyst.stored.proposals})
     for number, (slot, assessor) in zip(numbers, cycle(analyst.panel.items())):
         plans = [each for each in analyst.stored.proposals if each.round == number]
         shuffled = ballots.shuffled(plans, analyst.stored.seed, f"comment {number}")
         for part, shown in enumerate(assessor.batches(shuffled, 1 if assessor.llm.is_small else BATCH_PLANS)):
-            yield _inquiry("comment", number, slot, part, assessor, shown, Assessor.comments, read_comments)
+            yield _call_spec("comment", number, slot, part, assessor, shown, Assessor.comments, read_comments)
 
 
-def _inquiry(
+def _call_spec(
     kind: Stage,
     round_number: int,
     slot: int,
@@ -181,7 +181,7 @@ def _inquiry(
     shown: list[Proposal],
     write: Callable[[Assessor, list[Proposal]], Question],
     read: Callable[..., T],
-) -> Inquiry[T]:
+) -> CallSpec[T]:
     ids = [each.id for each in shown]
     reader = partial(read, slot=slot, shown=ids)
-    return Inquiry(kind, round_number, slot, assessor.llm, write(assessor, shown), reader, part, ids)
+    return CallSpec(kind, round_number, slot, assessor.llm, write(assessor, shown), reader, part, ids)

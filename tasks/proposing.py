@@ -9,13 +9,13 @@ from slow_thinker.models.llm_config import LIMITS
 from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.protocol import attempts, ballots, labels
 from slow_thinker.protocol.replies.answers import read_proposal
-from slow_thinker.runtime.asking import Inquiry
+from slow_thinker.runtime.asking import CallSpec
 from slow_thinker.runtime.session import Session
 from slow_thinker.store.calls import answered_draft
 from slow_thinker.tasks.policies import MODEL_CALL, stage
 
 
-class Brief:
+class RoundInput:
     """What a round's proposers are given. Not a dataclass, which Prefect would walk for every task run."""
 
     def __init__(self, number: int, plans: list[Proposal]) -> None:
@@ -24,18 +24,16 @@ class Brief:
 
 
 def _name(parameters: dict[str, Any]) -> str:
-    name = labels.call_name("propose", parameters["brief"].number, parameters["slot"])
+    name = labels.call_name("propose", parameters["given"].number, parameters["slot"])
     return f"{name}{parameters['run'].suffix}"
 
 
 @stage(MODEL_CALL, _name)
-def propose(slot: int, run: Session, brief: Brief) -> Proposal:
-    proposal = next((p for p in run.stored.proposals if (p.round, p.slot) == (brief.number, slot)), None)
+def propose(slot: int, run: Session, given: RoundInput) -> Proposal:
+    proposal = next((p for p in run.stored.proposals if (p.round, p.slot) == (given.number, slot)), None)
     if proposal is None:
-        inquiry = _inquiry(run, slot, brief)
-        proposal = (
-            _ask_or_share(run, inquiry, inquiry.draft_key) if inquiry.draft_key else run.asker.ask(inquiry)
-        )
+        spec = _call_spec(run, slot, given)
+        proposal = _ask_or_share(run, spec, spec.draft_key) if spec.draft_key else run.asker.ask(spec)
     if (checker := run.config.checking_evaluator) and _needs_check(run, proposal):
         cancelled = run.workspace.gateway.cancelled
         verdict = score(checker, run.stored.prompt, proposal, cancelled)
@@ -52,12 +50,12 @@ def _needs_check(run: Session, proposal: Proposal) -> bool:
     return check is None or (check.value is None and not went_on)
 
 
-def _inquiry(run: Session, slot: int, brief: Brief) -> Inquiry[Proposal]:
+def _call_spec(run: Session, slot: int, given: RoundInput) -> CallSpec[Proposal]:
     llm, cell = run.config.llm_for(slot), run.stored.cell
     references: dict[str, Step] = {}
     shown: list[Proposal] = []
     draft_key = None
-    if brief.number == 0:
+    if given.number == 0:
         question = run.prompter.draft(slot)
         if cell and cell.shares_first_drafts:
             asked = [
@@ -67,7 +65,7 @@ def _inquiry(run: Session, slot: int, brief: Brief) -> Inquiry[Proposal]:
             ]
             draft_key = content_hash([cell.study_id, cell.case, cell.repeat, slot, asked])
     else:
-        shown = ballots.refiner_order(run.config, run.stored.seed, brief.plans, brief.number, slot)
+        shown = ballots.refiner_order(run.config, run.stored.seed, given.plans, given.number, slot)
         findings = {
             id_: check.findings for id_, check in run.checks.copy().items() if check.value is not None
         }
@@ -78,22 +76,22 @@ def _inquiry(run: Session, slot: int, brief: Brief) -> Inquiry[Proposal]:
         return read_proposal(
             reply,
             slot=slot,
-            round_number=brief.number,
+            round_number=given.number,
             call_id=call_id,
             shown=shown,
             references=references,
             constraints=run.stored.prompt.constraints,
         )
 
-    return Inquiry("propose", brief.number, slot, llm, question, read, shown=shown_ids, draft_key=draft_key)
+    return CallSpec("propose", given.number, slot, llm, question, read, shown=shown_ids, draft_key=draft_key)
 
 
-def _ask_or_share(run: Session, inquiry: Inquiry[Proposal], draft_key: str) -> Proposal:
+def _ask_or_share(run: Session, spec: CallSpec[Proposal], draft_key: str) -> Proposal:
     """Copy another arm's answer, an invalid one too: asking again would give this arm a second chance."""
     with run.workspace.draft_lock(draft_key):
-        own = run.asker.attempts_at(inquiry)
+        own = run.asker.attempts_at(spec)
         unanswered = all(call.outcome in ("failed", "interrupted") and not call.shared_from for call in own)
-        is_open = attempts.may_ask(run.asker.history(inquiry), run.config.repair_attempts)
+        is_open = attempts.may_ask(run.asker.history(spec), run.config.repair_attempts)
         if is_open and unanswered and (theirs := answered_draft(run.workspace.store, draft_key)):
             copies = [
                 call.model_copy(
@@ -102,8 +100,8 @@ def _ask_or_share(run: Session, inquiry: Inquiry[Proposal], draft_key: str) -> P
                 for number, call in enumerate(theirs, len(own) + 1)
             ]
             last = copies[-1]
-            proposal = inquiry.read(last.reply or "", last.id) if last.outcome == "ok" else None
+            proposal = spec.read(last.reply or "", last.id) if last.outcome == "ok" else None
             run.asker.adopt(copies, proposal)
             if proposal:
                 return proposal
-        return run.asker.ask(inquiry)
+        return run.asker.ask(spec)

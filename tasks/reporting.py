@@ -14,17 +14,17 @@ from slow_thinker.studies.publishing import refresh_studies
 from slow_thinker.tasks.policies import STORE_WRITE, stage
 
 
-def report(run: Session, *, alone: bool) -> None:
+def report(run: Session, *, standalone: bool) -> None:
     """A report that fails doesn't fail the run. A study writes its own artifacts, and the library once."""
-    if not alone and run.workspace.gateway.cancelled.is_set():
+    if not standalone and run.workspace.gateway.cancelled.is_set():
         return  # Dozens of reports would hold Ctrl-C up, and resuming writes them.
     try:
-        write_reports(run, alone)
+        write_reports(run, standalone)
     except Exception as error:
         run.workspace.listener.notice(
             f"The report could not be written: {error}. Try `slow-thinker report {run.id}`."
         )
-    if alone:
+    if standalone:
         report_studies(run.workspace, [run.stored.cell])
 
 
@@ -34,13 +34,13 @@ def report_studies(workspace: Workspace, cells: Iterable[StudyCell | None]) -> N
 
 
 @stage(STORE_WRITE, "report{run.suffix}")
-def write_reports(run: Session, alone: bool) -> None:
+def write_reports(run: Session, standalone: bool) -> None:
     store = run.workspace.store
     if run.config.generate_report:
         publish_run(store, run.id)
-        if alone:
+        if standalone:
             publish_library(store)
-    if alone:
+    if standalone:
         record = load_run(store, run.id, texts=False)
         create_markdown_artifact(
             markdown_summary(record), key="run-summary", description="The plan and its report"

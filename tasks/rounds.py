@@ -12,7 +12,7 @@ from slow_thinker.protocol import labels
 from slow_thinker.protocol.rounds import is_stable, may_leave_straggler
 from slow_thinker.runtime.session import Session, answers, wait_for
 from slow_thinker.tasks.policies import STORE_WRITE, opaque, stage
-from slow_thinker.tasks.proposing import Brief, propose
+from slow_thinker.tasks.proposing import RoundInput, propose
 
 InFlight = dict[int, PrefectFuture[Proposal]]
 
@@ -28,23 +28,23 @@ class RoundResult:
 
 
 def hold_round(run: Session, previous: RoundResult | None) -> RoundResult:
-    brief = Brief(previous.number + 1, previous.proposals) if previous else Brief(0, [])
+    given = RoundInput(previous.number + 1, previous.proposals) if previous else RoundInput(0, [])
     carried = previous.late if previous else {}
     free = [slot for slot in range(1, run.config.num_proposers + 1) if slot not in carried]
     began = time.monotonic()
     upstream: list[Any] = [previous]  # It has ended; this draws the link in the Prefect UI.
-    asked = run.watch(propose.map(free, unmapped(run), unmapped(brief), wait_for=upstream))
+    asked = run.watch(propose.map(free, unmapped(run), unmapped(given), wait_for=upstream))
     calls = carried | dict(zip(free, asked, strict=True))
-    late = _stragglers(run, brief, calls, began)
+    late = _stragglers(run, given, calls, began)
     ended = [calls[slot] for slot in sorted(calls) if slot not in late]
     wait_for(ended)
-    return close_round(run, brief, opaque(answers(ended)), opaque(late), wait_for=[allow_failure(ended)])
+    return close_round(run, given, opaque(answers(ended)), opaque(late), wait_for=[allow_failure(ended)])
 
 
-def _stragglers(run: Session, brief: Brief, calls: InFlight, began: float) -> InFlight:
+def _stragglers(run: Session, given: RoundInput, calls: InFlight, began: float) -> InFlight:
     """Wait until the round may end, and give the call that it leaves behind, if any."""
     for stored in run.stored.rounds:
-        if stored.number == brief.number:  # A resumed round ends as it did before.
+        if stored.number == given.number:  # A resumed round ends as it did before.
             return {slot: calls[slot] for slot in stored.late_slots}
     if run.config.straggler_grace is None:
         return {}
@@ -52,15 +52,15 @@ def _stragglers(run: Session, brief: Brief, calls: InFlight, began: float) -> In
     while len(running) > 1:
         running = wait_for(running, first=True)
     arrived = answers(call for call in calls.values() if call not in running)
-    if not may_leave_straggler(run.config, brief.number, brief.plans, arrived):
+    if not may_leave_straggler(run.config, given.number, given.plans, arrived):
         return {}
     running = wait_for(running, timeout=(time.monotonic() - began) * run.config.straggler_grace)
     return {slot: call for slot, call in calls.items() if call in running}
 
 
-@stage(STORE_WRITE, "close r{brief.number}{run.suffix}")
-def close_round(run: Session, brief: Brief, proposals: list[Proposal], late: InFlight) -> RoundResult:
-    number = brief.number
+@stage(STORE_WRITE, "close r{given.number}{run.suffix}")
+def close_round(run: Session, given: RoundInput, proposals: list[Proposal], late: InFlight) -> RoundResult:
+    number = given.number
     _stop_for_outages(run, number, proposals, late)
     if not proposals:
         last_calls = {call.slot: call for call in run.asker.calls_of("propose", number)}
@@ -75,7 +75,7 @@ def close_round(run: Session, brief: Brief, proposals: list[Proposal], late: InF
         run.rewind(number)  # It had ended without a plan that has now come, and later answers never saw that.
     run.save(ended)
     is_last = number == run.config.refinement_rounds or (
-        not late and is_stable(run.config, brief.plans, proposals)
+        not late and is_stable(run.config, given.plans, proposals)
     )
     return RoundResult(number, proposals, late, is_last)
 

@@ -39,18 +39,18 @@ class Scoring(Job):
         stored: RunRecord,
         evaluators: Sequence[Evaluator],
         *,
-        afresh: bool = False,
+        replace: bool = False,
     ) -> None:
         super().__init__(workspace, stored, new_id())
         self._evaluators = evaluators
-        self._afresh = afresh
+        self._replace = replace
 
     def start(self) -> None:
         busy = [each for each in self._evaluators if self.due(each)]
         self._graders = self.watch(grade.submit(each, self) for each in busy if each.type != "judge")
         judges = [each for each in busy if isinstance(each, JudgeEvaluator)]
         self._judges = [
-            Judging(self, slot, each, self.due(each), afresh=self._afresh)
+            Judging(self, slot, each, self.due(each), replace=self._replace)
             for slot, each in enumerate(judges, 1)
         ]
 
@@ -65,7 +65,7 @@ class Scoring(Job):
         kept = [each for each in self.stored.scores if each.evaluator == evaluator.name]
         if evaluator.name != self.config.checker:
             kept = [
-                s for s in kept if s.evaluator_id == settings and s.value is not None and not self._afresh
+                s for s in kept if s.evaluator_id == settings and s.value is not None and not self._replace
             ]
         return {each.id for each in self.stored.proposals} - {each.proposal_id for each in kept}
 

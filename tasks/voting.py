@@ -9,7 +9,7 @@ from slow_thinker.protocol import ballots, labels
 from slow_thinker.protocol.ballots import Ballot
 from slow_thinker.protocol.replies.answers import read_vote
 from slow_thinker.protocol.selection import next_voters
-from slow_thinker.runtime.asking import Inquiry
+from slow_thinker.runtime.asking import CallSpec
 from slow_thinker.runtime.session import Session, answers
 from slow_thinker.tasks.policies import MODEL_CALL, stage
 from slow_thinker.tasks.rounds import RoundResult
@@ -67,5 +67,5 @@ def vote(slot: int, run: Session, poll: Poll, wave: int) -> Vote:
 
     llm, question = run.config.llm_for(slot), run.prompter.ballot(slot, shown)
     return run.asker.ask(
-        Inquiry("vote", poll.round_number, slot, llm, question, read, part=wave, shown=shown_ids)
+        CallSpec("vote", poll.round_number, slot, llm, question, read, part=wave, shown=shown_ids)
     )

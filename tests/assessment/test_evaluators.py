@@ -28,8 +28,8 @@ def judge(provider, **settings):
     return {"type": "judge", "name": "judge", "llm_config": provider.llm("critic", **settings)}
 
 
-def evaluate(store, run, *evaluators, afresh=False, **settings):
-    request = evaluation_request([run.id], {"evaluators": list(evaluators), **settings}, afresh=afresh)
+def evaluate(store, run, *evaluators, replace=False, **settings):
+    request = evaluation_request([run.id], {"evaluators": list(evaluators), **settings}, replace=replace)
     in_flow("evaluate", "test", Listener(), lambda workspace: evaluate_runs(workspace, request))
     return load_run(store, run.id)
 
@@ -75,7 +75,7 @@ def test_a_judge_that_fails_in_one_order_leaves_the_batch_unscored_and_only_that
 
     evaluate(store, run, judge(provider))
     assert len(provider.requests) == before + 1
-    evaluate(store, run, judge(provider), afresh=True)
+    evaluate(store, run, judge(provider), replace=True)
     assert len(provider.requests) == before + 3
 
 
@@ -99,10 +99,10 @@ def test_evaluate_keeps_the_checkers_scores_and_paid_ones(collaborate, provider,
 
     ready.touch()
     with pytest.raises(InputError, match="was the checker"):
-        evaluate(store, run, SHORT | {"name": "check"}, afresh=True)
+        evaluate(store, run, SHORT | {"name": "check"}, replace=True)
     with pytest.raises(InputError, match="--replace"):
         evaluate(store, run, LONG | {"name": "short"})
-    after = evaluate(store, run, checker, checker | {"name": "again"}, LONG | {"name": "short"}, afresh=True)
+    after = evaluate(store, run, checker, checker | {"name": "again"}, LONG | {"name": "short"}, replace=True)
     assert {each.evaluator: each.value for each in after.scores} == {"check": None, "again": 1, "short": 0}
 
 

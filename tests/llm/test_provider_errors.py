@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slow_thinker.llm.faults import SMALLEST_CAP, diagnose
-from slow_thinker.llm.http_capture import Wire
+from slow_thinker.llm.http_capture import HttpCapture
 from slow_thinker.llm.output_limit import allowed_cap
 from slow_thinker.llm.replies import read_usage
 from slow_thinker.models.llm_config import LlmConfig
@@ -398,7 +398,7 @@ def test_any_body_gets_a_diagnosis_that_keeps_the_contract(line):
     )
     def check(status, body):
         url = httpx.URL(line.provider.url)
-        wire = Wire(
+        wire = HttpCapture(
             set(), url=url, sent=b'{"max_tokens": 16000}', status=status, text=json.dumps(body), body=body
         )
         fault = diagnose(request, wire, ValueError())

@@ -112,13 +112,13 @@ def test_a_resume_leaves_failed_runs_and_new_or_finished_starts_afresh(run, stud
         "No plan." if "move 1" in seen.text else None, usage=(len(seen.text) // 4, 1000)
     )
     short = study(3, base=dear, budget_usd=2, max_concurrent_runs=1)
-    first, afresh = run(short), run(short, new=True)
+    first, replace = run(short), run(short, new=True)
     provider.requests.clear()
     resumed = run(short | {"budget_usd": 3})
 
-    assert first.id != afresh.id == resumed.id
+    assert first.id != replace.id == resumed.id
     assert (resumed.status, resumed.progress.failed, len(provider.requests)) == ("completed", 1, 1)
-    assert run(short | {"budget_usd": 0}).id not in (first.id, afresh.id)
+    assert run(short | {"budget_usd": 0}).id not in (first.id, replace.id)
 
 
 def test_a_live_study_is_not_run_twice(run, study, provider, store):

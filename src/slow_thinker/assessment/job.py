@@ -11,7 +11,7 @@ from slow_thinker.llm.embedded.runtime import DEFAULT_CONTEXT_TOKENS
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.run import RunRecord, Status
 from slow_thinker.protocol import labels
-from slow_thinker.runtime.asking import Asker, Inquiry
+from slow_thinker.runtime.asking import Asker, CallSpec
 from slow_thinker.runtime.session import Session
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.tasks.policies import MODEL_CALL, stage
@@ -48,9 +48,9 @@ class Job(Session):
         context_tokens = llm.context_tokens or (DEFAULT_CONTEXT_TOKENS if llm.is_embedded else None)
         return Assessor(self.stored, llm, rubric, context_tokens)
 
-    def ask(self, inquiries: Iterable[Inquiry[T]]) -> list[PrefectFuture[T]]:
+    def ask(self, specs: Iterable[CallSpec[T]]) -> list[PrefectFuture[T]]:
         """All at once."""
-        sealed = [_Sealed(each) for each in inquiries]
+        sealed = [_Sealed(each) for each in specs]
         return self.watch(assess.map(sealed, unmapped(self))) if sealed else []
 
 
@@ -62,13 +62,13 @@ def without_resuming(cause: str) -> str:
 class _Sealed:
     """Not a dataclass, which Prefect would walk for every task run."""
 
-    def __init__(self, inquiry: Inquiry[Any]) -> None:
-        self.inquiry = inquiry
-        self.name = labels.call_name(inquiry.stage, inquiry.round, inquiry.slot)
+    def __init__(self, spec: CallSpec[Any]) -> None:
+        self.spec = spec
+        self.name = labels.call_name(spec.stage, spec.round, spec.slot)
 
 
 @stage(MODEL_CALL, "{sealed.name}{job.suffix}")
 def assess(sealed: _Sealed, job: Job) -> Any:
-    answer = job.asker.ask(sealed.inquiry)
+    answer = job.asker.ask(sealed.spec)
     job.answers.append(answer)
     return answer

@@ -14,7 +14,7 @@ from slow_thinker.models.evaluators import JudgeEvaluator
 from slow_thinker.models.proposal import Proposal
 from slow_thinker.protocol.ballots import shuffled
 from slow_thinker.protocol.faults import JUDGE_ERROR
-from slow_thinker.runtime.asking import Inquiry
+from slow_thinker.runtime.asking import CallSpec
 from slow_thinker.store.budget import StudyBudgetReached
 
 Judgement = tuple[Marks, dict[str, str]]
@@ -28,7 +28,7 @@ class Judging:
     """
 
     def __init__(
-        self, job: Job, slot: int, judge: JudgeEvaluator, due: Collection[str], *, afresh: bool
+        self, job: Job, slot: int, judge: JudgeEvaluator, due: Collection[str], *, replace: bool
     ) -> None:
         self._job, self._judge, self._due = job, judge, due
         self._id = evaluator_id(judge)
@@ -40,7 +40,7 @@ class Judging:
         self._stored = {
             tuple(call.shown): call
             for call in job.stored.assessment_calls
-            if (call.stage, call.outcome) == ("judge", "ok") and call.part in parts and not afresh
+            if (call.stage, call.outcome) == ("judge", "ok") and call.part in parts and not replace
         }
         self._parts = iter(parts)
         batches = self._assessor.batches(shuffled(job.stored.proposals, job.stored.seed, "judge"))
@@ -68,7 +68,7 @@ class Judging:
         if call := self._stored.get(tuple(ids)):
             return read(call.reply or "", call.id)
         llm, question = self._judge.llm_config, self._assessor.judgement(shown)
-        return self._job.ask([Inquiry("judge", 0, self._slot, llm, question, read, next(self._parts), ids)])[
+        return self._job.ask([CallSpec("judge", 0, self._slot, llm, question, read, next(self._parts), ids)])[
             0
         ]
 

@@ -31,7 +31,7 @@ class AnalysisRequest:
 class EvaluationRequest:
     run_ids: list[str]
     given: Config
-    afresh: bool
+    replace: bool
     budgeted: bool
 
 
@@ -58,7 +58,7 @@ def analysis_request(name: str, base: Source | None = None, overrides: Overrides
 
 
 def evaluation_request(
-    names: Sequence[str], base: Source | None, overrides: Overrides = (), *, afresh: bool = False
+    names: Sequence[str], base: Source | None, overrides: Overrides = (), *, replace: bool = False
 ) -> EvaluationRequest:
     given, store = load_config(base, None, overrides), open_store()
     if not given.evaluators:
@@ -71,13 +71,13 @@ def evaluation_request(
         if run.status == "running":
             raise InputError(f"Run {run.id[:8]} is still running. Wait for it, or stop it first.")
         for evaluator in given.evaluators:
-            _check_name(run, evaluator, afresh)
+            _check_name(run, evaluator, replace)
             if run.prompt_id not in checked_prompts:
                 check_evaluator(evaluator, run.prompt)
         checked_prompts.add(run.prompt_id)
         budgeted |= run.config.budget_usd is not None
         budgeted |= run.cell is not None and study_budget(store, run.cell.study_id) is not None
-    return EvaluationRequest(run_ids, given, afresh, budgeted)
+    return EvaluationRequest(run_ids, given, replace, budgeted)
 
 
 def as_asked(run: RunRecord, given: Config) -> RunRecord:
@@ -94,7 +94,7 @@ def _is_allowed(llm: LlmConfig, given: Config) -> bool:
     return not llm.names_a_route or route(llm) in map(route, [*given.llm_configs, *given.judges])
 
 
-def _check_name(run: RunRecord, evaluator: Evaluator, afresh: bool) -> None:
+def _check_name(run: RunRecord, evaluator: Evaluator, replace: bool) -> None:
     """A run holds one score for each name and proposal, so other settings under a name would replace some."""
     settings, checker = evaluator_id(evaluator), run.config.checking_evaluator
     if checker and checker.name == evaluator.name and evaluator_id(checker) != settings:
@@ -103,7 +103,7 @@ def _check_name(run: RunRecord, evaluator: Evaluator, afresh: bool) -> None:
             " run, so they stay. Give this evaluator another name."
         )
     named = [each for each in run.scores if each.evaluator == evaluator.name and each.value is not None]
-    if not afresh and any(each.evaluator_id != settings for each in named):
+    if not replace and any(each.evaluator_id != settings for each in named):
         raise InputError(
             f"Run {run.id[:8]} has scores from an evaluator named “{evaluator.name}” with other settings."
             " Give this one another name, or add --replace."

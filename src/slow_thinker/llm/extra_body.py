@@ -9,12 +9,12 @@ from typing import Any
 
 import httpx
 
-from slow_thinker.llm.http_capture import Wire, json_object
+from slow_thinker.llm.http_capture import HttpCapture, json_object
 from slow_thinker.llm.library import Transport
 
 
 @dataclass
-class ExtendedWire(Wire):
+class ExtendedCapture(HttpCapture):
     extra_body: dict[str, Any] = field(default_factory=dict)
 
     async def exchange(self, transport: Transport, request: httpx.Request) -> httpx.Response:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from slow_thinker.llm.advice import REWORD, larger_context, resume_with
 from slow_thinker.llm.catalog import OLLAMA, look_up
-from slow_thinker.llm.http_capture import MAX_REPLY_BYTES, ReplyTooLarge, Wire
+from slow_thinker.llm.http_capture import MAX_REPLY_BYTES, HttpCapture, ReplyTooLarge
 from slow_thinker.llm.output_limit import allowed_cap
 from slow_thinker.llm.provider_error import SEARCHED_CHARS, ProviderError, read_error, reported_error
 from slow_thinker.llm.sent_settings import cap_sent
@@ -88,23 +88,23 @@ class Fault:
     reply: str | None = None  # The invalid answer, if the provider quotes it.
 
 
-def diagnose(request: Request, wire: Wire, error: Exception) -> Fault:
+def diagnose(request: Request, capture: HttpCapture, error: Exception) -> Fault:
     if isinstance(error, Overdue):
         longer = resume_with("timeout_s", math.ceil(2 * error.deadline_s))
         return Fault("permanent", str(error), f"If the model needs longer, raise timeout_s. {longer}")
-    if isinstance(wire.fault, ReplyTooLarge):
+    if isinstance(capture.fault, ReplyTooLarge):
         cause = f"The reply is larger than the limit of {MAX_REPLY_BYTES // 10**6} MB"
         return Fault("permanent", cause, "Set max_tokens.")
-    if wire.url is None:
+    if capture.url is None:
         return _unseen(error)
-    host = wire.url.netloc.decode()
-    if wire.never_connected:
+    host = capture.url.netloc.decode()
+    if capture.never_connected:
         advice = "Check the network, the api_base, and that the server is running."
-        return Fault("transient", f"No connection to {host}: {wire.fault}", advice, free=True)
-    if wire.status is None:
-        cause = f"The connection to {host} broke before the reply was complete: {wire.fault or error}"
+        return Fault("transient", f"No connection to {host}: {capture.fault}", advice, free=True)
+    if capture.status is None:
+        cause = f"The connection to {host} broke before the reply was complete: {capture.fault or error}"
         return Fault("transient", cause, "If this persists, check the server and any proxy before it.")
-    return _from_response(request, wire, wire.status)
+    return _from_response(request, capture, capture.status)
 
 
 def _unseen(error: Exception) -> Fault:
@@ -116,35 +116,37 @@ def _unseen(error: Exception) -> Fault:
     return Fault(failure, cause, "Check this model's settings.")
 
 
-def _from_response(request: Request, wire: Wire, http_status: int) -> Fault:
-    error = read_error(wire, http_status)
+def _from_response(request: Request, capture: HttpCapture, http_status: int) -> Fault:
+    error = read_error(capture, http_status)
     cause = f"HTTP {http_status}: {error.message}"
-    if http_status < 300 and not reported_error(wire.body):
-        advice = f"If this persists, the address may be wrong. {_check_address(request, wire)}"
+    if http_status < 300 and not reported_error(capture.body):
+        advice = f"If this persists, the address may be wrong. {_check_address(request, capture)}"
         return Fault("transient", f"HTTP {http_status} with no answer in it: {error.message}", advice)
     if 300 <= http_status < 400:
         advice = (
-            f"Redirects are not followed; this one is to {wire.headers.get('location')}. Correct api_base."
+            f"Redirects are not followed; this one is to {capture.headers.get('location')}. Correct api_base."
         )
         return Fault("permanent", cause, advice)
     if error.says(_INVALID_ANSWER):
         return _invalid_answer(cause, error.rejected_answer)
     free = 400 <= http_status < 500 and http_status != 408
     fault = (
-        _refused_request(request, wire, error, Fault("permanent", cause, "", free))
+        _refused_request(request, capture, error, Fault("permanent", cause, "", free))
         or _passing(error, cause, free)
         or Fault("permanent", cause, "Check this model's settings.", free)
     )
-    if not _shows_work(wire):
+    if not _shows_work(capture):
         return fault
     return replace(fault, free=False, failure="transient" if fault.failure == "overload" else fault.failure)
 
 
-def _refused_request(request: Request, wire: Wire, error: ProviderError, fault: Fault) -> Fault | None:
+def _refused_request(
+    request: Request, capture: HttpCapture, error: ProviderError, fault: Fault
+) -> Fault | None:
     """Completes `fault` if sending the same request again wouldn't help."""
     if "openrouter_in_flight_budget" in error.codes and error.pause_s is not None:
         return _overload(fault.cause, error.pause_s, rate_limited=True)  # A 402, though there is credit.
-    if too_large := _too_large(request, wire, error, fault):
+    if too_large := _too_large(request, capture, error, fault):
         return too_large
     if advice := _account_advice(error):
         return replace(fault, advice=advice, free=fault.free or error.status in _OVERLOADED)
@@ -161,7 +163,7 @@ def _refused_request(request: Request, wire: Wire, error: ProviderError, fault: 
             )
         return replace(fault, advice="Check the key, and that it may use this model.")
     if error.status == 405 or (error.status in (200, 404) and error.says(_NO_ROUTE)):
-        return replace(fault, advice=_check_address(request, wire), free=True)
+        return replace(fault, advice=_check_address(request, capture), free=True)
     if error.says(_NO_MEMORY):
         return replace(fault, advice="Use a smaller model, or lower its context_tokens.", free=True)
     if error.status in _BAD_REQUEST:
@@ -186,12 +188,12 @@ def _account_advice(error: ProviderError) -> str | None:
     return None
 
 
-def _too_large(request: Request, wire: Wire, error: ProviderError, fault: Fault) -> Fault | None:
+def _too_large(request: Request, capture: HttpCapture, error: ProviderError, fault: Fault) -> Fault | None:
     """The prompt, the cap on the reply, or their sum is over a limit."""
     per_minute = error.says(_PER_MINUTE)
     if error.status in _OVERLOADED and not per_minute:
         return None
-    cap = cap_sent(wire)
+    cap = cap_sent(capture)
     allowed = allowed_cap(error.message[:SEARCHED_CHARS], cap or 0)
     # With no cap, OpenRouter wants credit for the model's longest reply.
     if allowed is not None and allowed >= SMALLEST_CAP and (allowed < cap if cap else error.status == 402):
@@ -243,9 +245,9 @@ def _overload(cause: str, pause_s: float | None, *, rate_limited: bool) -> Fault
     return Fault("overload", cause, advice, free=True, pause_s=pause_s, rate_limited=rate_limited)
 
 
-def _shows_work(wire: Wire) -> bool:
+def _shows_work(capture: HttpCapture) -> bool:
     """Whether the response has usage or part of an answer beside its error, so that it may be billed."""
-    match wire.body:
+    match capture.body:
         case {"choices": [{"message": {"content": content}}, *_]} if content:
             return True
         case {"usage": dict(usage)} | {"usageMetadata": dict(usage)}:
@@ -253,8 +255,8 @@ def _shows_work(wire: Wire) -> bool:
     return False
 
 
-def _check_address(request: Request, wire: Wire) -> str:
-    path = wire.url.path if wire.url else ""
+def _check_address(request: Request, capture: HttpCapture) -> str:
+    path = capture.url.path if capture.url else ""
     advice = f"Check api_base: the call went to {path}."
     if request.provider == OLLAMA:
         return f"{advice} For Ollama, it is the server's address with no path."

@@ -16,15 +16,15 @@ from anyio.from_thread import start_blocking_portal
 
 from slow_thinker.llm.catalog import OPENROUTER, look_up
 from slow_thinker.llm.embedded import runtime
-from slow_thinker.llm.extra_body import ExtendedWire
+from slow_thinker.llm.extra_body import ExtendedCapture
 from slow_thinker.llm.faults import Fault, Overdue, diagnose
-from slow_thinker.llm.http_capture import Wire, current_wire
+from slow_thinker.llm.http_capture import HttpCapture, current_capture
 from slow_thinker.llm.keys import check_keys, key_for, keys_in_use, route_from_env_file
 from slow_thinker.llm.library import Transport, complete
-from slow_thinker.llm.limits import Lane, limit_key, queue_of
+from slow_thinker.llm.limits import ModelLimiter, limit_key, queue_of
 from slow_thinker.llm.pricing import cost_of, price_of
 from slow_thinker.llm.replies import BLANK_USAGE, read_response
-from slow_thinker.llm.request_building import EMBEDDED_MAX_TOKENS, arguments, check_settings, fit
+from slow_thinker.llm.request_building import EMBEDDED_MAX_TOKENS, arguments, build_request, check_settings
 from slow_thinker.llm.sent_settings import settings_sent
 from slow_thinker.llm.usage import read_usage
 from slow_thinker.llm.variables import api_base, filled
@@ -50,7 +50,7 @@ class Gateway:
         self.keys_in_use: dict[str, str] = {}  # By where they come from. Replaced, never changed in place.
         self.cancelled = threading.Event()
         self._lock = threading.Lock()
-        self._lanes: dict[str, Lane] = {}
+        self._limiters: dict[str, ModelLimiter] = {}
         self._refused_modes: dict[str, set[OutputMode]] = defaultdict(set)
         self._refused_settings: dict[tuple[object, ...], set[str]] = defaultdict(set)
         self._output_limits: dict[str, int] = {}
@@ -70,7 +70,7 @@ class Gateway:
 
     def check(self, llm: LlmConfig, *, budgeted: bool) -> None:
         """Raises InputError for whatever would make every call fail. Calls no model."""
-        self._lane(llm)
+        self._limiter(llm)
         if llm.is_embedded:
             runtime.check_name(llm.model)
             return
@@ -97,38 +97,38 @@ class Gateway:
 
     def turn(self, llm: LlmConfig) -> AbstractContextManager[None]:
         """Waits until the model's limits allow a call. Raises Interrupted once cancelled."""
-        return self._lane(llm).turn()
+        return self._limiter(llm).turn()
 
     def prepare(self, llm: LlmConfig, question: Question) -> Request:
         modes = look_up(llm.model).output_modes
         with self._lock:
             mode = next(each for each in modes if each not in self._refused_modes[limit_key(llm)])
             refused = set(self._refused_settings[_sampling_key(llm)])
-        return fit(llm, question, mode, refused, self._output_limits.get(limit_key(llm)))
+        return build_request(llm, question, mode, refused, self._output_limits.get(limit_key(llm)))
 
     def send(self, request: Request) -> Reply:
         """One HTTP request. Whatever goes wrong is told in the reply."""
         llm = request.llm
         if self.cancelled.is_set():
             return _interrupted(0)
-        wire = ExtendedWire(self._transports, blank_usage=BLANK_USAGE.get(request.provider, {}))
+        capture = ExtendedCapture(self._transports, blank_usage=BLANK_USAGE.get(request.provider, {}))
         started, response = time.monotonic(), None
         try:
             address = self._address(llm)
-            wire.extra_body, wire.withheld = filled(llm.extra_body or {}, llm), self._withheld(llm)
+            capture.extra_body, capture.withheld = filled(llm.extra_body or {}, llm), self._withheld(llm)
             # The loop's timers would keep the caller's context alive, and with it a whole run.
             response = Context().run(
-                self._portal.call, self._complete, arguments(request) | address, wire, _deadline_s(request)
+                self._portal.call, self._complete, arguments(request) | address, capture, _deadline_s(request)
             )
-            reply = read_response(request, wire, response)
-            self._lane(llm).speed_up()
+            reply = read_response(request, capture, response)
+            self._limiter(llm).speed_up()
         except Interrupted:
             reply = _interrupted(cost_of(llm, None))
         except Exception as error:
-            fault = diagnose(request, wire, error)
+            fault = diagnose(request, capture, error)
             self._learn(request, fault, started)
-            reply = self._failed(request, fault, read_usage(request, wire, response))
-        return self._for_the_record(reply, wire, time.monotonic() - started)
+            reply = self._failed(request, fault, read_usage(request, capture, response))
+        return self._for_the_record(reply, capture, time.monotonic() - started)
 
     def cancel(self) -> None:
         """Ends all calls and waits at once. Safe in any thread, and in a signal handler."""
@@ -138,10 +138,10 @@ class Gateway:
             with suppress(RuntimeError):  # The loop has closed, so nothing is in flight.
                 self._loop.call_soon_threadsafe(self._abort)
 
-    async def _complete(self, given: dict[str, Any], wire: Wire, deadline_s: float) -> Any:
+    async def _complete(self, given: dict[str, Any], capture: HttpCapture, deadline_s: float) -> Any:
         if self.cancelled.is_set():
             raise Interrupted
-        current_wire.set(wire)
+        current_capture.set(capture)
         with anyio.move_on_after(deadline_s) as scope:
             self._scopes.add(scope)
             try:
@@ -154,8 +154,8 @@ class Gateway:
     def _abort(self) -> None:
         for scope in self._scopes:
             scope.cancel()
-        for lane in list(self._lanes.values()):
-            lane.wake()
+        for limiter in list(self._limiters.values()):
+            limiter.wake()
 
     async def _close(self) -> None:
         if self._scopes:  # A straggler that nobody waits for.
@@ -165,12 +165,12 @@ class Gateway:
         for transport in self._transports:
             await transport.aclose()
 
-    def _lane(self, llm: LlmConfig) -> Lane:
+    def _limiter(self, llm: LlmConfig) -> ModelLimiter:
         key, most = queue_of(llm)
         with self._lock:
-            lane = self._lanes.get(key) or self._lanes.setdefault(key, Lane(self.cancelled))
-        lane.restrict(most, llm.requests_per_minute)
-        return lane
+            limiter = self._limiters.get(key) or self._limiters.setdefault(key, ModelLimiter(self.cancelled))
+        limiter.restrict(most, llm.requests_per_minute)
+        return limiter
 
     def _address(self, llm: LlmConfig) -> dict[str, Any]:
         if llm.is_embedded:
@@ -199,9 +199,9 @@ class Gateway:
                     limit, self._output_limits.get(limit_key(llm), limit)
                 )
         if fault.pause_s:
-            self._lane(llm).pause(fault.pause_s)
+            self._limiter(llm).pause(fault.pause_s)
         if fault.rate_limited:
-            self._lane(llm).slow_down(sent_at, fault.pause_s)
+            self._limiter(llm).slow_down(sent_at, fault.pause_s)
         if self._on_pause and (fault.pause_s or fault.rate_limited):
             self._on_pause(limit_key(llm), fault.pause_s or _PAUSE_AFTER_A_BARE_429_S)
 
@@ -220,11 +220,11 @@ class Gateway:
             **({"cost_usd": 0} if fault.free else counted),
         )
 
-    def _for_the_record(self, reply: Reply, wire: Wire, duration_s: float) -> Reply:
+    def _for_the_record(self, reply: Reply, capture: HttpCapture, duration_s: float) -> Reply:
         keys = list(filter(looks_real, self.keys_in_use.values()))
         texts = reply.model_dump(include={"error", "reply", "thinking", "finish_reason"}, exclude_none=True)
         cleaned = {name: storable(redact(text, keys)) for name, text in texts.items()}
-        sent = json.loads(redact(json.dumps(settings_sent(wire)), keys))
+        sent = json.loads(redact(json.dumps(settings_sent(capture)), keys))
         return reply.model_copy(update={**cleaned, "duration_s": duration_s, "settings_sent": sent})
 
 

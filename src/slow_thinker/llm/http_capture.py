@@ -32,7 +32,7 @@ class NotForwarded(Exception):
 
 
 @dataclass
-class Wire:
+class HttpCapture:
     """What one attempt sent and received."""
 
     transports: set[Transport]  # Collected, so that their connections can be closed.
@@ -87,7 +87,7 @@ class Wire:
         return (self.text if body is self.body else json.dumps(body)).encode()
 
 
-current_wire: ContextVar[Wire | None] = ContextVar("current_wire", default=None)
+current_capture: ContextVar[HttpCapture | None] = ContextVar("current_wire", default=None)
 
 
 def json_value(text: str | bytes) -> Any:
@@ -113,8 +113,8 @@ async def _read(response: httpx.Response) -> bytearray:
 
 
 async def _tapped(self: Transport, request: httpx.Request) -> httpx.Response:
-    wire = current_wire.get()
-    return await (wire.exchange(self, request) if wire else _forward(self, request))
+    capture = current_capture.get()
+    return await (capture.exchange(self, request) if capture else _forward(self, request))
 
 
 # The one point that every provider's requests pass. Other users of LiteLLM in the process are unaffected.

@@ -18,7 +18,7 @@ os.environ.update(
     # A call that queued for a connection would spend its deadline there. Zero would mean 100.
     AIOHTTP_CONNECTOR_LIMIT="10000",
     AIOHTTP_CONNECTOR_LIMIT_PER_HOST="10000",
-    # Every request must pass the transport that wire.py taps.
+    # Every request must pass the transport that http_capture.py taps.
     DISABLE_AIOHTTP_TRANSPORT="False",
     LITELLM_HTTP2="False",
     LITELLM_RUST="False",

@@ -31,7 +31,7 @@ def queue_of(llm: LlmConfig) -> tuple[str, int | None]:
     return limit_key(llm), llm.max_concurrency
 
 
-class Lane:
+class ModelLimiter:
     """The queue of one model."""
 
     def __init__(self, cancelled: threading.Event) -> None:

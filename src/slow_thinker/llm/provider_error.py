@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from slow_thinker.llm.http_capture import Wire, json_value
+from slow_thinker.llm.http_capture import HttpCapture, json_value
 
 SEARCHED_CHARS = 4000
 _DEEPEST = 8
@@ -49,18 +49,18 @@ def reported_error(body: dict[str, Any]) -> Any:
     return None
 
 
-def read_error(wire: Wire, http_status: int) -> ProviderError:
-    error = reported_error(wire.body)
-    layers = list(_layers(error if isinstance(error, dict) else wire.text))
+def read_error(capture: HttpCapture, http_status: int) -> ProviderError:
+    error = reported_error(capture.body)
+    layers = list(_layers(error if isinstance(error, dict) else capture.text))
     codes = [str(layer[name]) for layer in layers for name in _CODE_FIELDS if layer.get(name)]
     named = (int(code) if re.fullmatch("[45][0-9]{2}", code) else _STATUS_OF_CODE.get(code) for code in codes)
     messages = dict.fromkeys(filter(None, map(_message, layers)))
     answers = (layer.get("failed_generation") for layer in layers)
     return ProviderError(
         status=next(filter(None, named), http_status) if error and http_status < 300 else http_status,
-        message=": ".join(messages) or wire.text.strip() or "(an empty body)",
+        message=": ".join(messages) or capture.text.strip() or "(an empty body)",
         codes=" ".join(codes),
-        pause_s=_asked_pause_s(wire),
+        pause_s=_asked_pause_s(capture),
         rejected_answer=next((answer for answer in answers if isinstance(answer, str)), None),
     )
 
@@ -98,11 +98,11 @@ def _invalid_field(fault: Any) -> str:
     return ""
 
 
-def _asked_pause_s(wire: Wire) -> float | None:
-    retry_after = wire.headers.get("retry-after", "")
-    asked = [float(delay) for delay in _RETRY_DELAY.findall(wire.text)]
+def _asked_pause_s(capture: HttpCapture) -> float | None:
+    retry_after = capture.headers.get("retry-after", "")
+    asked = [float(delay) for delay in _RETRY_DELAY.findall(capture.text)]
     with suppress(ValueError):
-        asked.append(float(wire.headers.get("retry-after-ms", "")) / 1000)
+        asked.append(float(capture.headers.get("retry-after-ms", "")) / 1000)
     with suppress(ValueError):
         asked.append(float(retry_after))
     with suppress(ValueError, OverflowError):

@@ -6,7 +6,7 @@ from typing import Any
 from slow_thinker.llm.advice import REWORD, larger_context, resume_with
 from slow_thinker.llm.catalog import OLLAMA, is_elsewhere
 from slow_thinker.llm.content_parts import response_output
-from slow_thinker.llm.http_capture import Wire
+from slow_thinker.llm.http_capture import HttpCapture
 from slow_thinker.llm.provider_error import reported_error
 from slow_thinker.llm.sent_settings import cap_sent
 from slow_thinker.llm.usage import read_usage
@@ -41,23 +41,23 @@ _BROKEN_OFF = {
 _UNSPACED_SCRIPT = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{3}")
 
 
-def read_response(request: Request, wire: Wire, response: Any) -> Reply:
+def read_response(request: Request, capture: HttpCapture, response: Any) -> Reply:
     """The reply in a response of LiteLLM, with a duration of zero. Raises if it holds no answer."""
-    if reported_error(wire.body) or not response.choices:
+    if reported_error(capture.body) or not response.choices:
         raise ValueError("no answer")
     choice = response.choices[0]
     message = choice.message
     text, thinking = message.content, getattr(message, "reasoning_content", None)
     refusal = getattr(message, "refusal", None) or (message.provider_specific_fields or {}).get("refusal")
-    match wire.body:
+    match capture.body:
         case {"object": "response", "output": list(output)}:
             text, refusal, commentary = response_output(output)
             thinking = "\n\n".join(filter(None, [thinking, commentary]))
         case {"choices": [{"message": {"reasoning": str(reasoning)}}, *_]}:
             thinking = thinking or reasoning  # LiteLLM drops it when the answer came as a tool call.
-    finish = _finish_reason(wire, choice)
+    finish = _finish_reason(capture, choice)
     reasons = {choice.finish_reason, finish.lower()}
-    counted = read_usage(request, wire, response)
+    counted = read_usage(request, capture, response)
     verdict: dict[str, Any] = {"outcome": "ok"}
     if _was_cut(request, counted.get("input_tokens")):
         error = f"The server cut the prompt to {counted['input_tokens']:,} tokens. {larger_context(request)}"
@@ -68,7 +68,7 @@ def read_response(request: Request, wire: Wire, response: Any) -> Reply:
         error = f"The provider's filter stopped the reply ({finish}). {REWORD}"
         verdict = {"outcome": "filtered", "error": error}
     elif reasons & _TRUNCATED:
-        error = _why_truncated(request, wire, finish, counted.get("output_tokens"))
+        error = _why_truncated(request, capture, finish, counted.get("output_tokens"))
         verdict = {"outcome": "truncated", "error": error}
     elif reasons & _MALFORMED:
         error = f"The provider found that the answer doesn't fit the format asked for ({finish})."
@@ -89,9 +89,9 @@ def read_response(request: Request, wire: Wire, response: Any) -> Reply:
     )
 
 
-def _finish_reason(wire: Wire, choice: Any) -> str:
+def _finish_reason(capture: HttpCapture, choice: Any) -> str:
     """In the provider's own word, as LiteLLM turns any that it doesn't know into `stop`."""
-    match wire.body:
+    match capture.body:
         case (
             {"stop_reason": str(reason)}
             | {"done_reason": str(reason)}
@@ -107,10 +107,10 @@ def _finish_reason(wire: Wire, choice: Any) -> str:
     return str(native or choice.finish_reason)
 
 
-def _why_truncated(request: Request, wire: Wire, finish: str, output_tokens: int | None) -> str:
+def _why_truncated(request: Request, capture: HttpCapture, finish: str, output_tokens: int | None) -> str:
     if finish == _UNFINISHED:
         return "The server stopped the reply, as Ollama does when a model repeats itself. Use another model."
-    cap = cap_sent(wire)
+    cap = cap_sent(capture)
     is_local = request.llm.is_embedded or request.provider == OLLAMA
     if finish in _CONTEXT_FULL or (is_local and not (cap and (output_tokens or cap) >= cap)):
         return f"The reply was cut off, as the model's context is full. {larger_context(request)}"

@@ -21,7 +21,7 @@ _ASK_FOR_JSON = "Reply with one JSON object, and nothing else, that fits this JS
 _NOT_STRICT = {"prefixItems", "oneOf", "allOf", "not", "if", "uniqueItems", "contains", "patternProperties"}
 
 
-def fit(
+def build_request(
     llm: LlmConfig, question: Question, mode: OutputMode, refused: Collection[str], output_limit: int | None
 ) -> Request:
     """`refused` names the settings that the server has turned down, and `output_limit` its longest reply."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from slow_thinker.llm.http_capture import Wire, json_object
+from slow_thinker.llm.http_capture import HttpCapture, json_object
 
 _SETTING = re.compile(
     r"temperature|top_?p|max_?(completion_|output_?|new_)?tokens|num_(predict|ctx)|service_tier"
@@ -16,9 +16,9 @@ _GROUPS = ("generationConfig", "options", "output_config", "inferenceConfig", "a
 _CAP = re.compile(r"max_?(completion_|output_?|new_)?tokens|num_predict", re.IGNORECASE)
 
 
-def settings_sent(wire: Wire) -> dict[str, JsonValue]:
+def settings_sent(capture: HttpCapture) -> dict[str, JsonValue]:
     """The settings in the request's body, under the provider's own names."""
-    body = json_object(wire.sent)
+    body = json_object(capture.sent)
     if not body:
         return {}
     fields = dict(body)
@@ -28,9 +28,9 @@ def settings_sent(wire: Wire) -> dict[str, JsonValue]:
     return {**sent, "response_format": _format_kind(fields)}
 
 
-def cap_sent(wire: Wire) -> int | None:
+def cap_sent(capture: HttpCapture) -> int | None:
     """The request's cap on the reply's tokens. LiteLLM adds one where the provider requires it."""
-    caps = (value for name, value in settings_sent(wire).items() if _CAP.fullmatch(name))
+    caps = (value for name, value in settings_sent(capture).items() if _CAP.fullmatch(name))
     return next((cap for cap in caps if isinstance(cap, int) and cap > 0), None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from slow_thinker.llm.http_capture import Wire
+from slow_thinker.llm.http_capture import HttpCapture
 from slow_thinker.llm.library import litellm
 from slow_thinker.llm.pricing import cached_tokens, cost_of
 from slow_thinker.models.exchange import Request
@@ -14,10 +14,10 @@ _REASONING_COUNT = re.compile("reasoning|thinking|thoughts", re.IGNORECASE)
 _TOO_MANY = 2**31  # No real count, and more than a database column holds.
 
 
-def read_usage(request: Request, wire: Wire, response: Any) -> dict[str, Any]:
+def read_usage(request: Request, capture: HttpCapture, response: Any) -> dict[str, Any]:
     """The tokens and the cost, as fields of a `Reply`. The response is None if LiteLLM raised."""
-    counted = _counted(request, wire, response)
-    match usage := wire.body.get("usage") or {}:
+    counted = _counted(request, capture, response)
+    match usage := capture.body.get("usage") or {}:
         case {"cost": cost} if _is_amount(cost) and (request.provider == "openrouter" or "is_byok" in usage):
             return counted | {"cost_usd": _openrouter_cost(usage, counted["cost_usd"])}
     return counted
@@ -40,11 +40,11 @@ def _is_amount(value: Any) -> bool:
     return type(value) in (int, float) and 0 <= value < _TOO_MANY
 
 
-def _counted(request: Request, wire: Wire, response: Any) -> dict[str, Any]:
-    given = wire.body.get("usage") or wire.body.get("usageMetadata")
+def _counted(request: Request, capture: HttpCapture, response: Any) -> dict[str, Any]:
+    given = capture.body.get("usage") or capture.body.get("usageMetadata")
     usage: Any = _usage_beside_an_error(given) if response is None else getattr(response, "usage", None)
     # LiteLLM fills in zeros, or its own estimate, where the provider gave no count.
-    if usage is None or not (given or {"prompt_eval_count", "eval_count"} <= wire.body.keys()):
+    if usage is None or not (given or {"prompt_eval_count", "eval_count"} <= capture.body.keys()):
         return {"cost_usd": cost_of(request.llm, None)}
     # Some servers count reasoning only in the total.
     usage.completion_tokens = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)

@@ -26,7 +26,7 @@ _WAITS_FOR_A_LOCKED_STORE = 20
 
 
 @dataclass(frozen=True)
-class Inquiry(Generic[T]):
+class CallSpec(Generic[T]):
     stage: Stage
     round: int
     slot: int
@@ -56,10 +56,10 @@ class Asker:
         self._job_id = job_id
         self._calls = list(earlier)
 
-    def ask(self, inquiry: Inquiry[T]) -> T:
+    def ask(self, spec: CallSpec[T]) -> T:
         """The valid answer. Raises TransientFailure for Prefect to retry, and NoAnswer once it is final."""
-        while attempts.may_ask(history := self.history(inquiry), self._repair_attempts):
-            call, answer = self._attempt(inquiry, history)
+        while attempts.may_ask(history := self.history(spec), self._repair_attempts):
+            call, answer = self._attempt(spec, history)
             if answer is not None:
                 return answer
             if call.outcome == "interrupted":
@@ -70,13 +70,13 @@ class Asker:
                 self.workspace.pause(wait_s)  # Not a retry of the task, whose wait Ctrl-C couldn't end.
         raise NoAnswer(f"{history[-1].outcome}: {history[-1].error}")
 
-    def history(self, inquiry: Inquiry[T]) -> list[Call]:
-        return [call for call in self.attempts_at(inquiry) if not call.set_aside]
+    def history(self, spec: CallSpec[T]) -> list[Call]:
+        return [call for call in self.attempts_at(spec) if not call.set_aside]
 
-    def attempts_at(self, inquiry: Inquiry[T]) -> list[Call]:
-        calls = self.calls_of(inquiry.stage, inquiry.round)
+    def attempts_at(self, spec: CallSpec[T]) -> list[Call]:
+        calls = self.calls_of(spec.stage, spec.round)
         # A voter is asked once, in whichever wave.
-        return [c for c in calls if c.slot == inquiry.slot and (c.part == inquiry.part or c.stage == "vote")]
+        return [c for c in calls if c.slot == spec.slot and (c.part == spec.part or c.stage == "vote")]
 
     def calls_of(self, stage: Stage, round_number: int) -> list[Call]:
         return [call for call in self._calls if (call.stage, call.round) == (stage, round_number)]
@@ -89,29 +89,29 @@ class Asker:
         """The stage has failed, so let a resume ask its unanswered slots afresh."""
         self.ledger.set_aside(call for call in self.calls_of(stage, round_number) if call.outcome != "ok")
 
-    def _attempt(self, inquiry: Inquiry[T], history: list[Call]) -> tuple[Call, T | None]:
+    def _attempt(self, spec: CallSpec[T], history: list[Call]) -> tuple[Call, T | None]:
         gateway = self.workspace.gateway
-        messages = [*inquiry.question.messages, *attempts.repair_dialogue(history)]
-        question = inquiry.question.model_copy(update={"messages": messages})
-        with self.workspace.turn(inquiry.llm):
-            request = gateway.prepare(inquiry.llm, question)
+        messages = [*spec.question.messages, *attempts.repair_dialogue(history)]
+        question = spec.question.model_copy(update={"messages": messages})
+        with self.workspace.turn(spec.llm):
+            request = gateway.prepare(spec.llm, question)
             cuts = [c.budget_cap or 0 for c in history if c.failure == "budget"]
             reservation = (
                 reservation_for(request, max(cuts, default=0)) if self.ledger.budget.is_set else None
             )
-            while not (begun := self._begin(inquiry, request, reservation)):
+            while not (begun := self._begin(spec, request, reservation)):
                 self.workspace.pause(_BUDGET_POLL_S)
             call, request = begun
             self.workspace.listener.call_started(call)
             reply = gateway.send(request)
-        call, answer = _read(inquiry, call.model_copy(update=dict(reply)))
+        call, answer = _read(spec, call.model_copy(update=dict(reply)))
         call = _settled(call, reservation) if reservation else call
         self._store(call, answer if isinstance(answer, Proposal | Vote) else None)
         self.workspace.listener.call_ended(call, answer)
         return call, answer
 
     def _begin(
-        self, inquiry: Inquiry[T], request: Request, reservation: Reservation | None
+        self, spec: CallSpec[T], request: Request, reservation: Reservation | None
     ) -> tuple[Call, Request] | None:
         """Store the call, with its share of the budget. None if that must wait for other calls to end."""
         ledger, granted, cap = self.ledger, None, None
@@ -122,24 +122,22 @@ class Asker:
             if granted is None:
                 return None
             request, cap = reservation.within(granted)
-        call = self._new_call(inquiry, request).model_copy(
-            update={"reserved_usd": granted, "budget_cap": cap}
-        )
-        return (call, request) if ledger.begin(call, inquiry.draft_key) else None
+        call = self._new_call(spec, request).model_copy(update={"reserved_usd": granted, "budget_cap": cap})
+        return (call, request) if ledger.begin(call, spec.draft_key) else None
 
-    def _new_call(self, inquiry: Inquiry[T], request: Request) -> Call:
+    def _new_call(self, spec: CallSpec[T], request: Request) -> Call:
         return Call(
             job_id=self._job_id,
-            stage=inquiry.stage,
-            slot=inquiry.slot,
-            round=inquiry.round,
-            part=inquiry.part,
-            attempt=len(self.attempts_at(inquiry)) + 1,
-            model=inquiry.llm.model,
+            stage=spec.stage,
+            slot=spec.slot,
+            round=spec.round,
+            part=spec.part,
+            attempt=len(self.attempts_at(spec)) + 1,
+            model=spec.llm.model,
             provider=request.provider,
-            settings_asked=inquiry.llm.model_dump(include=_SETTINGS, exclude_none=True),
+            settings_asked=spec.llm.model_dump(include=_SETTINGS, exclude_none=True),
             output_mode=request.output_mode,
-            shown=inquiry.shown,
+            shown=spec.shown,
             prompt=request.messages,
         )
 
@@ -153,12 +151,12 @@ class Asker:
         return self.ledger.end(call, result)
 
 
-def _read(inquiry: Inquiry[T], call: Call) -> tuple[Call, T | None]:
+def _read(spec: CallSpec[T], call: Call) -> tuple[Call, T | None]:
     if call.outcome != "ok" or call.reply is None:
         return call, None
     call = call.model_copy(update={"thinking": call.thinking or split_thinking(call.reply)[1]})
     try:
-        return call, inquiry.read(call.reply or "", call.id)
+        return call, spec.read(call.reply or "", call.id)
     except Unreadable as error:
         return call.model_copy(update={"outcome": error.outcome, "error": str(error)}), None
 

@@ -54,10 +54,10 @@ def run_locally(request: RunRequest, listener: Listener, *, pass_on_ctrl_c: bool
     used: list[Workspace] = []
 
     def body(workspace: "Workspace") -> None:
-        from slow_thinker.flows.collaborate import run_alone
+        from slow_thinker.flows.collaborate import run_standalone
 
         used.append(workspace)
-        run_alone(workspace, request)
+        run_standalone(workspace, request)
 
     config = request.config
     calls = config.num_proposers * (config.refinement_rounds + 1) + config.num_voters

@@ -31,9 +31,9 @@ def analyze(
     request = analysis_request(run, base, overrides or [])
 
     def body(workspace: "Workspace") -> None:
-        from slow_thinker.flows.analyze import analyze_alone
+        from slow_thinker.flows.analyze import analyze_standalone
 
-        analyze_alone(workspace, request)
+        analyze_standalone(workspace, request)
 
     failure: BaseException | None = None
     try:

@@ -47,7 +47,7 @@ def evaluate(
     study_id = None if study is None else find_study(store, study)
     if study_id:
         runs = [each.id for each in reversed(list_runs(store, study_id=study_id))]
-    request = evaluation_request(runs or [], base, overrides or [], afresh=replace)
+    request = evaluation_request(runs or [], base, overrides or [], replace=replace)
 
     def body(workspace: "Workspace") -> None:
         from slow_thinker.flows.evaluate import evaluate_runs
