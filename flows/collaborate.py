@@ -42,9 +42,7 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, standalone: bool)
         ):
             analyze_if_configured(run, standalone=standalone)
     finally:
-        # A report would hold up other runs' calls, and a study writes the missing ones at its end.
-        if standalone or not run.was_short_of_processor:
-            report(run, standalone=standalone)
+        report(run, standalone=standalone)
 
 
 def run_standalone(workspace: Workspace, request: RunRequest) -> None:

@@ -1,6 +1,5 @@
 """A study: every case in every arm, some number of times."""
 
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,6 @@ from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.collaborate import run_protocol
 from slow_thinker.models.study import StudyRecord, StudyRequest
 from slow_thinker.runtime.orchestration.flow_runs import id_for_flow_run, label_flow_run
-from slow_thinker.runtime.orchestration.one_core import on_one_core_while_busy
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.studies import FINISHED, run_statuses
 from slow_thinker.studies.design import deployed_study_request
@@ -50,11 +48,7 @@ def run_share(
     ready_arms(workspace, study.design, budgeted=study.budget_usd is not None)
     statuses = run_statuses(workspace.store, study.id)
     due = (each for each in study.run_requests(shard, shards) if statuses.get(each.id) not in FINISHED)
-    needs_cores = any(each.runs_code or each.has_embedded_model for each in study.design.configs.values())
-    with nullcontext() if needs_cores else on_one_core_while_busy(spared=workspace.earlier_threads):
-        run_all(
-            workspace, study, due, partial(run_protocol, workspace, standalone=False), max_concurrent_runs
-        )
+    run_all(workspace, study, due, partial(run_protocol, workspace, standalone=False), max_concurrent_runs)
 
 
 @flow(retries=0, persist_result=False)

@@ -1,33 +1,15 @@
 """What all of the data types share."""
 
-import ast
 import hashlib
-import inspect
 import json
-import os
 import re
 from datetime import UTC, datetime
-from itertools import pairwise
-from random import Random
-from typing import Annotated, Any
-from uuid import UUID
+from typing import Annotated
+from uuid import uuid4
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-# Seeded by the system. uuid4 asks it every time, and each such call makes hundreds of threads change places.
-_ids = Random()
-os.register_at_fork(after_in_child=_ids.seed)
-
-
-def _describe_fields(schema: dict[str, Any], model: type[BaseModel]) -> None:
-    """From their docstrings. `use_attribute_docstrings` would read the source at every start, schema or not."""
-    for owner in model.__mro__[: model.__mro__.index(Settings)]:
-        [definition] = ast.parse(inspect.getsource(owner)).body
-        for pair in pairwise(ast.iter_child_nodes(definition)):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    schema["properties"][name].setdefault("description", inspect.cleandoc(text))
 
 
 class Settings(BaseModel):
@@ -37,7 +19,7 @@ class Settings(BaseModel):
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
-        json_schema_extra=_describe_fields,
+        use_attribute_docstrings=True,
         hide_input_in_errors=True,
         defer_build=True,
     )
@@ -79,7 +61,7 @@ def content_hash(content: object) -> str:
 
 
 def new_id() -> str:
-    return str(UUID(int=_ids.getrandbits(128), version=4))
+    return str(uuid4())
 
 
 def now() -> datetime:

@@ -133,10 +133,6 @@ class Config(Settings):
         return any(each.type in ("python", "command") for each in self.evaluators)
 
     @property
-    def has_embedded_model(self) -> bool:
-        return any(llm.is_embedded for llm in self.all_models)
-
-    @property
     def reaches_outside(self) -> bool:
         """Whether working with it would run code, or pick a server or a key, of its choosing."""
         return self.runs_code or any(llm.names_a_route for llm in [*self.llm_configs, *self.all_models])

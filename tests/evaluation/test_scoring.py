@@ -211,7 +211,8 @@ def test_an_unusable_evaluator_is_refused_beforehand(kind, settings, cause):
 
 
 def test_scoring_imports_no_numerical_library():
-    code = "import sys, slow_thinker.assessment.evaluators.scoring; print(int(not {'scipy', 'numpy'} & set(sys.modules)))"
+    code = "import sys, slow_thinker.assessment.evaluators.scoring;"
+    code += "print(int(not {'scipy', 'numpy'} & set(sys.modules)))"
     assert scored(evaluator("command", command=[sys.executable, "-c", code])).value == 1
 
 

@@ -51,7 +51,6 @@ class Session:
         self._start_from(stored)
         self.suffix = labels.cell_suffix(stored.cell)
         self._began = time.monotonic()
-        self._processor_time_before = time.process_time()
         self._task_runs: list[PrefectFuture[Any]] = []
 
     def _start_from(self, stored: RunRecord) -> None:
@@ -82,13 +81,6 @@ class Session:
                 self.workspace.gateway.cancel()
                 wait_for(self._task_runs)
             self._end_by(error)
-
-    @property
-    def was_short_of_processor(self) -> bool:
-        """Whether the process, with all its runs, spent most of this run's time working rather than waiting."""
-        if self.config.has_embedded_model:  # Then the work was the model's.
-            return False
-        return time.process_time() - self._processor_time_before > (time.monotonic() - self._began) / 2
 
     def watch(self, task_runs: Iterable[PrefectFuture[T]]) -> list[PrefectFuture[T]]:
         listed = list(task_runs)

@@ -34,7 +34,6 @@ class Workspace:
         self.has_begun_a_run = False
         self._draft_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
-        self.earlier_threads = set(threading.enumerate())
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

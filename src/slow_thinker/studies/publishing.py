@@ -73,7 +73,7 @@ def publish_study(
 
 
 def _write_missing_reports(store: Store, study: StudyRecord, notice: Callable[[str], None]) -> None:
-    """A run's report may lie on another worker's machine, or have been put off by Ctrl-C or a busy processor."""
+    """A run's report may lie on another worker's machine, or have been put off by Ctrl-C."""
     design = study.design
     config_ids = {(case.name, arm): id_ for case in design.cases for arm, id_ in case.config_ids.items()}
     for run in list_runs(store, study_id=study.id):

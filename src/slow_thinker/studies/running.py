@@ -10,7 +10,6 @@ from slow_thinker.models.errors import BudgetReached, EvaluatorOutage, Outage, S
 from slow_thinker.models.run import RunRequest
 from slow_thinker.models.study import StudyRecord
 from slow_thinker.runtime.orchestration.backlog import Backlog
-from slow_thinker.runtime.orchestration.event_batches import events_in_batches
 from slow_thinker.runtime.orchestration.scopes import task_scope
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.budget import StudyBudgetReached
@@ -75,7 +74,7 @@ def run_all(
     running: set[Future[None]] = set()
     run_one = partial(_run_one, workspace, protocol, _Watch(workspace.store, study))
     backlog = Backlog(max(at_once, _RUNS_AHEAD_OF_HISTORY), workspace.pause)
-    with events_in_batches(), ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
+    with ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
         try:
             try:
                 for request in requests:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any
 
 import httpx
 from prefect import get_client
@@ -18,30 +18,25 @@ from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_CLIENT_MAX_RET
 from slow_thinker.home import disk_is_full
 from slow_thinker.models.base import now
 from slow_thinker.runtime.orchestration.environment import EVENT_BATCH
-from slow_thinker.runtime.orchestration.event_batches import events_a_task
 
 _STALL_S = 10
 _WAIT_WHEN_INTERRUPTED_S = 1.5
 
+_EVENTS_A_TASK = 3  # Pending, Running and its end.
 
-class _Begun(NamedTuple):
-    flow_run_id: str
-    events: int
-
-
-# One for each task run. Prefect copies the context into its threads.
-_begun: ContextVar[list[_Begun] | None] = ContextVar("begun", default=None)
+# Each task run's flow run id. Prefect copies the context into its threads.
+_begun: ContextVar[list[str] | None] = ContextVar("begun", default=None)
 
 
 def note_task_run() -> None:
     begun, context = _begun.get(), TaskRunContext.get()
     if begun is not None and context and context.task_run.run_count == 1:
-        begun.append(_Begun(str(context.task_run.flow_run_id), events_a_task()))
+        begun.append(str(context.task_run.flow_run_id))
 
 
 @contextmanager
 def completed_on_exit() -> Iterator[None]:
-    begun: list[_Begun] = []
+    begun: list[str] = []
     token, since = _begun.set(begun), now()
     patience_s: float = _STALL_S
     try:
@@ -59,14 +54,14 @@ def completed_on_exit() -> Iterator[None]:
             _wait_for_ends(begun, since, patience_s)
 
 
-def _wait_for_ends(begun: list[_Begun], since: datetime, patience_s: float) -> None:
+def _wait_for_ends(begun: list[str], since: datetime, patience_s: float) -> None:
     if not begun:
         return
     ended = {"type": {"any_": [state.value for state in TERMINAL_STATES]}}
-    flow_runs = list({each.flow_run_id for each in begun})
+    flow_runs = list(set(begun))
     task_runs = {"task_runs": {"flow_run_id": {"any_": flow_runs}, "state": ended}}
     # A server that can't write may stop answering, and Prefect's client would wait a minute.
-    impatient = {PREFECT_API_REQUEST_TIMEOUT: patience_s, PREFECT_CLIENT_MAX_RETRIES: 0}
+    impatient: dict[Any, float] = {PREFECT_API_REQUEST_TIMEOUT: patience_s, PREFECT_CLIENT_MAX_RETRIES: 0}
     with temporary_settings(impatient), get_client(sync_client=True) as client:
 
         def count_task_runs() -> int:
@@ -79,7 +74,7 @@ def _wait_for_ends(begun: list[_Begun], since: datetime, patience_s: float) -> N
 
         _wait_for(count_task_runs, len(begun), patience_s)
         # The events themselves are stored by a slower service, which writes its last batch as it stops.
-        _wait_for(count_events, sum(each.events for each in begun) - EVENT_BATCH, patience_s)
+        _wait_for(count_events, _EVENTS_A_TASK * len(begun) - EVENT_BATCH, patience_s)
 
 
 def _wait_for(count: Callable[[], int], expected: int, patience_s: float) -> None:
