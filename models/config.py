@@ -119,6 +119,9 @@ class Config(Settings):
     def llm_for(self, slot: int) -> LlmConfig:
         return self.llm_configs[(slot - 1) % len(self.llm_configs)]
 
+    def voter_llm(self, slot: int) -> LlmConfig:
+        return self.llm_for(slot)
+
     @property
     def panel(self) -> list[LlmConfig]:
         """The entries of `llm_configs` that fill a slot."""
