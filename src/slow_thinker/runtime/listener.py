@@ -16,5 +16,8 @@ class Listener:
     def call_ended(self, call: Call, answer: object | None) -> None:
         pass
 
+    def run_completed(self, run: RunRecord) -> None:
+        """The plan is selected and stored. The analysis and the report are still to come."""
+
     def notice(self, text: str) -> None:
         pass
