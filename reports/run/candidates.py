@@ -9,6 +9,7 @@ class Candidates:
     def __init__(self, run: RunRecord) -> None:
         self.by_id = {proposal.id: proposal for proposal in run.proposals}
         self.winner = self.by_id.get(run.plan.proposal_id) if run.plan else None
+        self.delivered = self.winner  # The plan that the user gets; `winner` is the one that was voted for.
         final_ids = run.rounds[-1].proposal_ids if run.rounds else []
         shown = dict.fromkeys(each for vote in run.votes for each in vote.shown)
         self.ballot = list(run.plan.tally if run.plan and run.plan.tally else shown)

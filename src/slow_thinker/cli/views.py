@@ -17,12 +17,20 @@ from slow_thinker.reports.run import call_words, verdict
 def show_run(run: RunRecord, *, as_json: bool) -> None:
     if as_json:
         return print_json(run)
+    show_plan(run)
+    show_footer(run)
+
+
+def show_plan(run: RunRecord) -> None:
     for warning in verdict.warnings(run):
         say(warning, "bold yellow")
     say(f"\n{run.title}", "bold")
     if run.plan:
         _show_steps(run.plan)
         say(f"\n{verdict.decision(run, run.plan)}")
+
+
+def show_footer(run: RunRecord) -> None:
     usage = run.usage
     spent = [
         formatting.counted(usage.calls, "call"),

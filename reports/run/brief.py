@@ -1,0 +1,229 @@
+"""What a reader must know about the selected plan, drawn from the record alone. Every view opens with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from slow_thinker.models.proposal import Proposal, Vote
+from slow_thinker.models.run import RunRecord
+from slow_thinker.protocol import labels
+from slow_thinker.protocol.plan_checks import plan_faults, steps_meeting
+from slow_thinker.reports.formatting import counted
+from slow_thinker.reports.run import justifications
+from slow_thinker.reports.run.candidates import Candidates
+from slow_thinker.reports.run.like_points import Point, group
+from slow_thinker.reports.run.mentions import ById, Mention, mentions
+
+_SUMMARY_SENTENCES = 3
+_OBJECTIONS = 4
+_DIFFERENCES = 3
+
+
+@dataclass(frozen=True)
+class Said:
+    """A model's own words. Show them through `mentions`, with `shown`."""
+
+    text: str
+    shown: list[str]
+    by: str  # Such as "V2" or "P1".
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """That the task's premise is wrong."""
+
+    said: Said
+    source: str  # In words: who has it, and whether the plan's author does.
+    author_shares: bool
+
+
+@dataclass(frozen=True)
+class Objection:
+    fault: Said  # The most typical wording.
+    fix: Said | None
+    steps: list[int]  # Numbers in the plan that was voted on.
+    voters: list[str]
+    readers: int  # Valid voters who were shown the plan.
+    wordings: list[tuple[Said, Said | None]]  # Every voter's fault and fix, `fault` first.
+    is_quoted: bool  # Picked out of justifications by their wording, as these voters listed no flaws.
+
+    @property
+    def count(self) -> str:
+        return f"{len(self.voters)} of {counted(self.readers, 'voter')}"
+
+
+@dataclass(frozen=True)
+class Constraint:
+    number: int
+    text: str
+    steps: list[int]
+    how: str
+    is_stated: bool  # False if the plan says nothing on any constraint.
+
+    @property
+    def status(self) -> str:
+        if self.steps:
+            return steps_in_words(self.steps).capitalize()
+        return "No step claims to meet it" if self.is_stated else "The plan doesn't say how it is met"
+
+
+@dataclass(frozen=True)
+class Brief:
+    """The fields from `doubts` on are in the order in which views show them."""
+
+    delivered: Proposal  # The summary, checks, questions and constraints are this plan's.
+    voted_on: Proposal  # `case_for` and the objections are about this one.
+    doubts: list[Doubt]
+    summary: Said | None
+    case_for: Said | None
+    objections: list[Objection]  # Those that most voters share.
+    further_objections: list[Objection]  # The rest, for a view with room.
+    checks: list[str]  # What the program and the case's checker found.
+    differences: list[Said]
+    questions: list[Said]
+    constraints: list[Constraint]
+
+
+def brief(run: RunRecord, finalist: Proposal | None = None) -> Brief | None:
+    """Of the selected plan, or else of this finalist. None if no plan was selected."""
+    candidates = Candidates(run)
+    delivered = finalist or candidates.delivered
+    voted_on = finalist or candidates.winner
+    if run.plan is None or delivered is None or voted_on is None:
+        return None
+    by_id = candidates.by_id
+    # Voters saw one of several identical finalists.
+    voted_on = by_id.get(run.plan.merged.get(voted_on.id, ""), voted_on)
+    background = [f"{step.title} {step.description}" for step in voted_on.steps]
+    objections = _objections(run.votes, voted_on, by_id, background)
+    summary = "".join(justifications.sentences(delivered.summary)[:_SUMMARY_SENTENCES]) or delivered.summary
+    return Brief(
+        delivered=delivered,
+        voted_on=voted_on,
+        doubts=_doubts(run.proposals, finalist or voted_on, background),
+        summary=_by_proposer(delivered, summary.strip()) if summary.strip() else None,
+        case_for=_case_for(run.votes, voted_on.id, by_id),
+        objections=objections[:_OBJECTIONS],
+        further_objections=objections[_OBJECTIONS:],
+        checks=_checks(run, delivered),
+        differences=_differences(run.votes, background),
+        questions=[_by_proposer(delivered, each) for each in delivered.questions],
+        constraints=_constraints(delivered, run.prompt.constraints),
+    )
+
+
+def steps_in_words(numbers: Sequence[int]) -> str:
+    return f"step{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
+
+
+def _by_proposer(proposal: Proposal, text: str) -> Said:
+    return Said(text, proposal.shown, labels.agent(proposal.slot))
+
+
+def _by_voter(vote: Vote, text: str) -> Said:
+    return Said(text, vote.shown, labels.voter(vote.slot))
+
+
+def _doubts(proposals: Sequence[Proposal], plan: Proposal, background: list[str]) -> list[Doubt]:
+    """Each proposer's latest doubt, or the one in the plan itself."""
+    latest = {each.slot: each for each in [*proposals, plan] if each.wrong_premise}
+    doubting = sorted(latest.values(), key=lambda each: (each is not plan, each.slot))
+    last_round = {each.slot: each.round for each in proposals}
+    found = []
+    for members in group([Point(each.slot, each.wrong_premise or "") for each in doubting], background):
+        holders = [doubting[index] for index in sorted(members)]
+        names = ", ".join(
+            labels.agent(each.slot)
+            + (f" in round {each.round}" if each.round < last_round[each.slot] else "")
+            for each in holders
+        )
+        if holders[0] is plan:
+            stance = "this plan's author shares it"
+        elif plan.wrong_premise:
+            stance = "this plan's author has a doubt too"
+        else:
+            stance = "this plan's author raises no doubt in it"
+        said = _by_proposer(holders[0], holders[0].wrong_premise or "")
+        found.append(Doubt(said, f"{names}; {stance}", holders[0] is plan))
+    return found
+
+
+def _case_for(votes: Sequence[Vote], plan_id: str, by_id: ById) -> Said | None:
+    """`case_for` is about a voter's first choice, so a voter who merely approved the plan can't supply it."""
+    cases = []
+    for vote in votes:
+        text = "".join(justifications.sentences(vote.case_for)).strip()
+        named = [each.proposal.id for each in mentions(text, vote.shown, by_id) if isinstance(each, Mention)]
+        if text and vote.proposal_id == plan_id and (not named or plan_id in named):
+            cases.append((set(named) - {plan_id}, _by_voter(vote, text)))
+    if cases:
+        return min(cases, key=lambda case: len(case[0]))[1]
+    backers = [vote for vote in votes if plan_id in (vote.approved or [vote.proposal_id])]
+    quotes = [_by_voter(vote, justifications.praise(vote, plan_id, by_id)) for vote in backers]
+    return max((each for each in quotes if each.text), key=lambda each: len(each.text), default=None)
+
+
+def _objections(votes: Sequence[Vote], plan: Proposal, by_id: ById, background: list[str]) -> list[Objection]:
+    readers = {vote.slot: vote for vote in votes if plan.id in vote.shown}
+    ranked: list[tuple[int, Point]] = []
+    for vote in readers.values():
+        own = [
+            Point(vote.slot, flaw.fault, flaw.fix, frozenset(flaw.steps))
+            for flaw in vote.flaws
+            if flaw.proposal_id == plan.id
+        ]
+        if not vote.flaws:
+            quoted = justifications.reservations(vote, plan.id, by_id)
+            own = [Point(vote.slot, each.text, each.fix) for each in quoted]
+        ranked += enumerate(own)
+    # Voters list the worst first, so each one's first point comes before anyone's second.
+    points = [point for _, point in sorted(ranked, key=lambda each: each[0])]
+    found = []
+    for members in group(points, background):
+        alike = [points[index] for index in members]
+        wordings = [
+            (
+                _by_voter(readers[each.author], each.text),
+                _by_voter(readers[each.author], each.remedy) if each.remedy else None,
+            )
+            for each in alike
+        ]
+        slots = sorted({each.author for each in alike})
+        found.append(
+            Objection(
+                fault=wordings[0][0],
+                fix=next((fix for _, fix in wordings if fix), None),
+                steps=sorted(next((each.steps for each in alike if each.steps), ())),
+                voters=[labels.voter(slot) for slot in slots],
+                readers=len(readers),
+                wordings=wordings,
+                is_quoted=not all(readers[slot].flaws for slot in slots),
+            )
+        )
+    return found
+
+
+def _checks(run: RunRecord, plan: Proposal) -> list[str]:
+    """An unclaimed constraint is told with the constraints."""
+    scores = (s for s in run.scores if (s.evaluator, s.proposal_id) == (run.config.checker, plan.id))
+    return [*plan_faults(plan, []), *(finding for score in scores for finding in score.findings)]
+
+
+def _differences(votes: Sequence[Vote], background: list[str]) -> list[Said]:
+    said = [(vote, text) for vote in votes for text in vote.differences]
+    groups = group([Point(vote.slot, text) for vote, text in said], background)
+    return [_by_voter(*said[members[0]]) for members in groups[:_DIFFERENCES]]
+
+
+def _constraints(plan: Proposal, texts: Sequence[str]) -> list[Constraint]:
+    return [
+        Constraint(
+            number,
+            text,
+            steps=[step.number for step in steps_meeting(plan, number)],
+            how=" ".join(
+                each.how for each in plan.constraints_met or [] if each.constraint == number
+            ).strip(),
+            is_stated=plan.constraints_met is not None,
+        )
+        for number, text in enumerate(texts, 1)
+    ]
