@@ -11,7 +11,7 @@ from slow_thinker.reports.formatting import counted
 from slow_thinker.reports.run import justifications
 from slow_thinker.reports.run.candidates import Candidates
 from slow_thinker.reports.run.like_points import Point, group
-from slow_thinker.reports.run.mentions import ById, Mention, mentions
+from slow_thinker.reports.run.mentions import ById, Mention, mentions, shown_for
 
 _SUMMARY_SENTENCES = 3
 _OBJECTIONS = 4
@@ -57,13 +57,14 @@ class Constraint:
     text: str
     steps: list[int]
     how: str
+    shown: list[str]  # For the mentions in `how`.
     is_stated: bool  # False if the plan says nothing on any constraint.
 
     @property
     def status(self) -> str:
         if self.steps:
             return steps_in_words(self.steps).capitalize()
-        return "No step claims to meet it" if self.is_stated else "The plan doesn't say how it is met"
+        return "No step claims to meet it" if self.is_stated else "The plan doesn't say which steps meet it"
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ def steps_in_words(numbers: Sequence[int]) -> str:
 
 
 def _by_proposer(proposal: Proposal, text: str) -> Said:
-    return Said(text, proposal.shown, labels.agent(proposal.slot))
+    return Said(text, shown_for(text, proposal), labels.agent(proposal.slot))
 
 
 def _by_voter(vote: Vote, text: str) -> Said:
@@ -142,7 +143,7 @@ def _doubts(proposals: Sequence[Proposal], plan: Proposal, background: list[str]
             stance = "this plan's author has a doubt too"
         else:
             stance = "this plan's author raises no doubt in it"
-        said = _by_proposer(holders[0], holders[0].wrong_premise or "")
+        said = Said(holders[0].wrong_premise or "", holders[0].shown, labels.agent(holders[0].slot))
         found.append(Doubt(said, f"{names}; {stance}", holders[0] is plan))
     return found
 
@@ -215,15 +216,11 @@ def _differences(votes: Sequence[Vote], background: list[str]) -> list[Said]:
 
 
 def _constraints(plan: Proposal, texts: Sequence[str]) -> list[Constraint]:
-    return [
-        Constraint(
-            number,
-            text,
-            steps=[step.number for step in steps_meeting(plan, number)],
-            how=" ".join(
-                each.how for each in plan.constraints_met or [] if each.constraint == number
-            ).strip(),
-            is_stated=plan.constraints_met is not None,
+    found = []
+    for number, text in enumerate(texts, 1):
+        how = " ".join(each.how for each in plan.constraints_met or [] if each.constraint == number).strip()
+        steps = [step.number for step in steps_meeting(plan, number)]
+        found.append(
+            Constraint(number, text, steps, how, shown_for(how, plan), plan.constraints_met is not None)
         )
-        for number, text in enumerate(texts, 1)
-    ]
+    return found

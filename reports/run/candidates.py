@@ -1,6 +1,6 @@
 """A run's proposals by id, and what to call them."""
 
-from slow_thinker.models.proposal import Proposal
+from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import labels
 
@@ -16,7 +16,20 @@ class Candidates:
         # The finalists, and any first drafts that stood beside them.
         contending = dict.fromkeys([*final_ids, *self.ballot])
         self.contenders = [self.by_id[each] for each in contending if each in self.by_id]
+        self._plan = run.plan
         self._latest = {proposal.slot: proposal.round for proposal in run.proposals}
+
+    def steps(self, finalist: Proposal | None = None) -> list[Step]:
+        """The finalist's, or else those that the user gets."""
+        plan = finalist or self.delivered or self._plan
+        return plan.steps if plan else []
+
+    def short_name(self, proposal: Proposal) -> str:
+        """What `export --plan` takes: "B", or "B0" for a first draft that stood beside B's later plan."""
+        has_later = any(
+            each.slot == proposal.slot and each.round > proposal.round for each in self.contenders
+        )
+        return labels.letter(proposal.slot) + (str(proposal.round) if has_later else "")
 
     def is_superseded(self, proposal: Proposal) -> bool:
         """Whether its author wrote a later one, so that the letter alone would mislead."""

@@ -36,8 +36,10 @@ def group(points: Sequence[Point], background: Sequence[str]) -> list[list[int]]
     for one, other in sorted(combinations(range(len(points)), 2), key=lambda pair: -likeness[pair]):
         if likeness[one, other] < _ALIKE:
             break
+        if groups[one] is groups[other]:
+            continue
         across = [likeness[pair] for pair in product(groups[one], groups[other])]
-        if groups[one] is not groups[other] and min(across) > 0 and fmean(across) >= _ALIKE:
+        if min(across) > 0 and fmean(across) >= _ALIKE:
             joined = sorted(groups[one] + groups[other])
             groups.update(dict.fromkeys(joined, joined))
     distinct = [members for index, members in groups.items() if members[0] == index]

@@ -113,6 +113,11 @@ def named(text: str, shown: Sequence[str], by_id: ById) -> str:
     return "".join(each if isinstance(each, str) else each.label for each in mentions(text, shown, by_id))
 
 
+def shown_for(text: str, plan: Proposal) -> list[str]:
+    """The order to read a plan's own text with. There "方案二" is a fallback of its own, so only "[#2]" counts."""
+    return plan.shown if _MARKER.search(text) else []
+
+
 def key(text: str, shown: Sequence[str], by_id: ById) -> str | None:
     """Its author's order, such as "1 = plan B, 2 = plan A", if words that may mean a plan are left in the text."""
     pieces = mentions(text, shown, by_id)

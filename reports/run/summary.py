@@ -1,49 +1,99 @@
-"""A run in Markdown: the artifacts for the Prefect UI, and the plan as a checklist."""
+"""A run in Markdown: the artifacts for the Prefect UI, and the document that hands a plan over."""
 
-import re
+from collections.abc import Iterable, Sequence
 
+from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import labels, tally
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.reports import formatting
-from slow_thinker.reports.run import call_words, verdict
+from slow_thinker.reports.markdown_text import list_item, markdown_blocks, markdown_line
+from slow_thinker.reports.markdown_text import markdown_text as markdown_text
+from slow_thinker.reports.run import brief_sections, call_words, verdict
+from slow_thinker.reports.run.brief import Said, brief
+from slow_thinker.reports.run.brief_sections import Item, Section
 from slow_thinker.reports.run.candidates import Candidates
-
-# Inline markup and HTML; what starts an automatic link; what starts a list or underlines a heading.
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>#!|~&$@]|:(?=//)|(?<=www)\.|^[-+=]", re.IGNORECASE)
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+from slow_thinker.reports.run.mermaid import flowchart
+from slow_thinker.reports.run.step_words import owner_and_days, plan_text
 
 
-def markdown_text(text: str) -> str:
-    """One line of Markdown that shows the text as it is, also inside a table cell."""
-    line = " ".join(_CONTROLS.sub(" ", text).split())
-    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
+def _item(item: Item) -> str:
+    lead = item.lead and f"**{markdown_text(item.lead)}**"
+    notes = (f"- {markdown_line(note)}" for note in item.notes)
+    return "\n".join([": ".join(filter(None, [lead, markdown_line(item.text)])), *notes])
 
 
-def _opening(run: RunRecord) -> list[str]:
-    blocks = [f"# {markdown_text(run.title)}"]
-    blocks += [f"> **{markdown_text(warning)}**" for warning in verdict.warnings(run)]
+def _sections(sections: Iterable[Section]) -> list[str]:
+    blocks = []
+    for section in sections:
+        items = (list_item("-", _item(each)) if section.is_list else _item(each) for each in section.items)
+        blocks += [f"## {section.heading}", "\n".join(items)]
+    return blocks
+
+
+def _opening(run: RunRecord, finalist: Proposal | None = None) -> tuple[list[str], list[str]]:
+    """The warnings and the brief, and an appendix with what the brief leaves out."""
+    warnings = verdict.warnings(run, finalist)
+    blocks = [f"# {markdown_text(run.title)}", *(f"> **{markdown_text(each)}**" for each in warnings)]
     if run.plan:
         blocks.append(markdown_text(verdict.decision(run, run.plan)))
-    return blocks
+    if (found := brief(run, finalist)) is None:
+        return blocks, []
+    blocks += _sections(brief_sections.sections(run, found, rest_is_in="see the end of this document."))
+    return blocks, _sections(brief_sections.every_objection(run, found))
 
 
-def _plan(run: RunRecord, bullet: str) -> list[str]:
-    if run.plan is None:
-        return []
-    after = prerequisites(run.plan.steps)
-    lines = []
-    for step in run.plan.steps:
+def _task(run: RunRecord) -> list[str]:
+    prompt = run.prompt
+    parts = {
+        "Task": markdown_blocks(prompt.task),
+        "Context": markdown_blocks(prompt.context or ""),
+        "Constraints": "\n".join(
+            list_item(f"{number}.", markdown_blocks(text))
+            for number, text in enumerate(prompt.constraints, 1)
+        ),
+        "Feedback on an earlier plan": markdown_blocks(
+            prompt.earlier_plan.feedback if prompt.earlier_plan else ""
+        ),
+        "Attachments (not included)": "\n".join(
+            f"- {markdown_text(each.name)}" for each in prompt.attachments
+        ),
+    }
+    return _headed(parts)
+
+
+def _headed(parts: dict[str, str]) -> list[str]:
+    return [f"## {heading}\n\n{body}" for heading, body in parts.items() if body]
+
+
+def _plan(run: RunRecord, finalist: Proposal | None, *, box: str, with_graph: bool) -> list[str]:
+    candidates = Candidates(run)
+    plan, steps = finalist or candidates.delivered, candidates.steps(finalist)
+    after = prerequisites(steps)
+
+    def own(text: str) -> str:
+        return plan_text(text, plan, candidates.by_id)
+
+    def listed(texts: Sequence[str], box: str = "") -> str:
+        return "\n".join(f"- {box}{markdown_line(own(text))}" for text in texts)
+
+    def entry(step: Step) -> str:
         needs = f" (after {', '.join(map(str, after[step.id]))})" if after[step.id] else ""
-        heading = f"**{step.number}. {markdown_text(step.title)}**{needs}"
-        lines.append(f"{bullet} {heading}: {markdown_text(step.description)}".rstrip(": "))
-    blocks = ["## Steps", "\n".join(lines)]
-    winner = Candidates(run).winner
-    if winner and winner.success_metrics:
-        metrics = (f"{bullet} {markdown_text(metric)}" for metric in winner.success_metrics)
-        blocks += ["## Success metrics", "\n".join(metrics)]
-    return blocks
+        heading = f"{box}**{f'{step.number}. {markdown_line(own(step.title))}'.strip()}**{needs}"
+        blocks = [
+            "  \n".join(filter(None, [heading, markdown_text(owner_and_days(step))])),
+            markdown_blocks(own(step.description)),
+            step.done_when and f"**Done when:** {markdown_line(own(step.done_when))}",
+        ]
+        return list_item("-", "\n\n".join(filter(None, blocks)))
+
+    parts = {"Steps": "\n\n".join(map(entry, steps))}
+    if with_graph:
+        parts["Order of the steps"] = f"```mermaid\n{flowchart(steps)}\n```"
+    if plan:
+        parts["Success metrics"] = listed(plan.success_metrics, box)
+        parts |= {"Assumptions": listed(plan.assumptions), "Risks": listed(plan.risks)}
+    return _headed(parts)
 
 
 def markdown_summary(run: RunRecord) -> str:
@@ -60,10 +110,13 @@ def markdown_summary(run: RunRecord) -> str:
         f"- {labels.letter(slot)} ({labels.agent(slot)}): {markdown_text(run.config.llm_for(slot).model)}"
         for slot in range(1, run.config.num_proposers + 1)
     )
+    opening, appendix = _opening(run)
     blocks = [
-        *_opening(run),
+        *opening,
+        *_plan(run, None, box="", with_graph=False),
+        *appendix,
+        "## Run",
         "\n".join(f"| {' | '.join(row)} |" for row in table),
-        *_plan(run, "-"),
         "## Proposers",
         "\n".join(legend),
         *([f"Report: {markdown_text(run.report)}"] if run.report else []),
@@ -72,8 +125,12 @@ def markdown_summary(run: RunRecord) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def markdown_checklist(run: RunRecord) -> str:
-    return "\n\n".join([*_opening(run), *_plan(run, "- [ ]"), f"From Slow Thinker run {run.id}."]) + "\n"
+def markdown_checklist(run: RunRecord, finalist: Proposal | None = None) -> str:
+    """For the selected plan, or else for a finalist that was not selected."""
+    opening, appendix = _opening(run, finalist)
+    plan = _plan(run, finalist, box="[ ] ", with_graph=True)
+    ending = f"From Slow Thinker run {run.id}. Language models wrote this plan, and no step was carried out."
+    return "\n\n".join([*opening, *_task(run), *plan, *appendix, ending]) + "\n"
 
 
 def vote_table(run: RunRecord) -> list[dict[str, str]]:
@@ -82,12 +139,14 @@ def vote_table(run: RunRecord) -> list[dict[str, str]]:
     rows = [
         {
             "Voter": labels.voter(vote.slot),
-            "Model": run.config.llm_for(vote.slot).model,
+            "Model": run.config.voter_llm(vote.slot).model,
             "Voted for": (", then " if vote.ranking else ", ").join(map(candidates.name, tally.named(vote))),
             "Winner": "yes"
             if run.plan and run.plan.proposal_id in (vote.approved or [vote.proposal_id])
             else "no",
-            "Justification": vote.justification,
+            "Justification": brief_sections.in_words(
+                Said(vote.justification, vote.shown, labels.voter(vote.slot)), candidates.by_id
+            ),
         }
         for vote in run.votes
     ]

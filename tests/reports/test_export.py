@@ -18,6 +18,7 @@ from slow_thinker.store.exporting import export_folder
 from slow_thinker.store.importing import read_export
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
+from tests.reports.briefed import full_run
 from tests.support import records
 
 
@@ -181,12 +182,55 @@ def test_the_checklist_of_a_fallback_says_so(store, tmp_path):
     assert text.index("No voter chose") < text.index(f"- [ ] **1. {run.plan.steps[0].title}**")
 
 
+@pytest.mark.parametrize("name", ["plan.md", "steps.CSV"])
+def test_a_named_file_is_replaced_only_if_nothing_is_lost(store, tmp_path, name):
+    import_run(store, full_run())
+    path = tmp_path / name
+    command("export", "last", path, "--plan", "A")
+    assert command("export", "last", path).stdout.strip() == str(path)
+    assert path.read_text("utf-8").startswith("# Office move" if name == "plan.md" else '"Step"')
+    for mine in (path.read_bytes().replace(b"IT lead", b"Ana"), b"My notes \xff"):
+        path.write_bytes(mine)
+        with pytest.raises(InputError, match="--force"):
+            command("export", "last", path)
+        assert path.read_bytes() == mine
+    command("export", "last", path, "--force")
+    assert "IT lead" in path.read_text("utf-8")
+
+
+def rows_of(*arguments):
+    return list(csv.DictReader(io.StringIO(command("export", "last", "--format", "csv", *arguments).stdout)))
+
+
+def test_the_csv_has_owners_and_days(store):
+    import_run(store, full_run())
+    row = rows_of("--plan", "b")[0]
+    columns = ("Owner", "Start day", "End day", "Done when", "Plan", "Decided by")
+    assert [row[each] for each in columns] == ["IT lead", "1", "20", "`ping` answers", "B", "votes"]
+
+
+def test_another_finalist_is_marked_as_not_selected(store, tmp_path):
+    run = records.make_run(first_drafts_on_ballot=True)
+    import_run(store, run)
+    for letter, plan in (("C", run.proposals[-1]), ("B0", run.proposals[1])):
+        rows = rows_of("--plan", letter)
+        assert [row["Title"] for row in rows] == [step.title for step in plan.steps]
+        assert {(row["Plan"], row["Decided by"]) for row in rows} == {(letter, "not selected")}
+    command("export", "last", tmp_path, "--format", "md", "--plan", "C")
+    text = (tmp_path / f"{run.id}-C.md").read_text("utf-8")
+    assert "not the selected plan" in text.split("\n\n")[1] and "Why it won" not in text
+    with pytest.raises(InputError, match="one of: A, A0, B, B0, C, C0"):
+        rows_of("--plan", "Z")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["export", "last", "--format", "md"], "has no plan"),
         (["export", "last"], "Name a folder"),
         (["export", "last", __file__], "is a file"),
+        (["export", "last", "plan.md", "--format", "csv"], "Leave --format out"),
+        (["export", "last", "out", "--plan", "B"], "--plan needs"),
         (["import", "nowhere"], "no exported run"),
         (["report", "zzz"], "No stored run"),
     ],

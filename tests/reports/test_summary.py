@@ -2,7 +2,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from slow_thinker.reports.run.summary import markdown_checklist, markdown_summary, markdown_text, vote_table
+from slow_thinker.reports.markdown_text import list_item, markdown_blocks, markdown_line, markdown_text
+from slow_thinker.reports.run.mermaid import flowchart
+from slow_thinker.reports.run.summary import markdown_checklist, markdown_summary, vote_table
+from tests.reports.briefed import full_run, with_votes
 from tests.support import records
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -44,3 +47,75 @@ def test_the_vote_table():
         ("V3", "B (P2, round 0)", "yes"),
         ("V4", "B (P2)", "no"),
     ]
+
+
+PIECES = [
+    *"ab1 \t\\`*_[]()<>#+-=.!|~&:",
+    "\n",
+    "\n\n",
+    "\n- ",
+    "\n1. ",
+    "\n```",
+    "\n~~~",
+    "    ",
+    "<b>",
+    "![x](y)",
+]
+
+
+@settings(derandomize=True, max_examples=1000, deadline=None)
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=16).map("".join),
+    st.sampled_from([markdown_blocks, markdown_line]),
+)
+@example("```\nnever closed", markdown_blocks)
+@example("- - -\n\n[a]: http://a.test\n\n[a]", markdown_blocks)
+@example("Title\n===\n`a|b`\n:-|-", markdown_blocks)
+def test_a_models_markdown_stays_in_its_place_and_loads_nothing(text, written):
+    tokens = MARKDOWN.parse(list_item("-", f"Step\n\n{written(text)}") + "\n\n## Next")
+    assert [each.type for each in tokens if each.level == 0] == [
+        *("bullet_list_open", "bullet_list_close", "heading_open", "heading_close")
+    ]
+    kinds = {each.type for token in tokens[:-3] for each in [token, *(token.children or [])]}
+    assert not kinds & {
+        *(
+            "html_block",
+            "html_inline",
+            "image",
+            "link_open",
+            "heading_open",
+            "hr",
+            "table_open",
+            "blockquote_open",
+        )
+    }
+
+
+def test_code_lists_and_plain_words_are_written_as_they_came():
+    text = "Run `a_b <c>` for **$5** (max_rows < 3)!\n\n1. One\n2. Two\n\n```sql\nSELECT * FROM t;\n```"
+    assert markdown_blocks(text) == text
+    assert markdown_blocks("```mermaid\ngraph\n```") == "```\ngraph\n```"
+
+
+def test_the_document_has_all_that_is_needed_to_work_from():
+    text = markdown_checklist(full_run())
+    for words in (
+        records.PROMPT.task,
+        records.PROMPT.context,
+        "- [ ] No working day",
+        "The lift works",
+        "is late",
+    ):
+        assert words in text
+    assert "  - fibre\n  - 5G\n\n  ```sh\n  ping -c 3 gw_1\n  ```" in text
+    assert 's2["2: Move the desks"]\n    s1 --> s2\n```' in text
+
+
+def test_a_title_is_no_syntax_in_the_graph():
+    chart = flowchart(records.make_steps('a"]\n<b>`%%;搬迁'))
+    assert chart == 'flowchart TD\n    s1["1: a#34;#93; #60;b#62;#96;#37;#37;#59;搬迁"]'
+
+
+def test_the_vote_table_names_the_plans_that_a_voter_mentions():
+    run = with_votes(records.make_run(), justification=["Proposal 1 is dear."] * 3)
+    assert [row["Justification"] for row in vote_table(run)] == [f"Plan {each} is dear." for each in "ABC"]

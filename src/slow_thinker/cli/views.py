@@ -4,14 +4,17 @@ from dataclasses import asdict
 
 from rich.segment import Segment, Segments
 from rich.style import Style
+from rich.text import Text
 
 from slow_thinker.cli.console import out, plain, print_json, printable, say
-from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord, RunSummary
 from slow_thinker.protocol.estimate import METHOD, Estimate
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.reports import formatting
-from slow_thinker.reports.run import call_words, verdict
+from slow_thinker.reports.run import brief_sections, call_words, verdict
+from slow_thinker.reports.run.brief import brief
+from slow_thinker.reports.run.candidates import Candidates
+from slow_thinker.reports.run.step_words import owner_and_days, plan_text
 
 
 def show_run(run: RunRecord, *, as_json: bool) -> None:
@@ -26,7 +29,8 @@ def show_plan(run: RunRecord) -> None:
         say(warning, "bold yellow")
     say(f"\n{run.title}", "bold")
     if run.plan:
-        _show_steps(run.plan)
+        _show_brief(run)
+        _show_steps(run)
         say(f"\n{verdict.decision(run, run.plan)}")
 
 
@@ -49,17 +53,45 @@ def show_footer(run: RunRecord) -> None:
         say(f"To go on from here: slow-thinker resume {run.id[:8]}{more}")
 
 
-def _show_steps(plan: Plan) -> None:
-    needs = prerequisites(plan.steps)
-    for step in plan.steps:
+def _show_brief(run: RunRecord) -> None:
+    if (found := brief(run)) is None:
+        return
+    command = f"slow-thinker export {run.id[:8]} --format md"
+    for section in brief_sections.sections(run, found, rest_is_in=command):
+        say(f"\n{section.heading}", "bold yellow" if section.is_warning else "bold")
+        for item in section.items:
+            lead = plain(item.lead and f"{item.lead}: ", "cyan")
+            _indented("  - " if section.is_list else "  ", Text.assemble(lead, plain(item.text)))
+            for note in item.notes:
+                _indented("    ", plain(note))
+
+
+def _show_steps(run: RunRecord) -> None:
+    candidates = Candidates(run)
+    steps = candidates.steps()
+    needs = prerequisites(steps)
+    say("\nSteps", "bold")
+    for step in steps:
+        title, description, done_when = (
+            plan_text(each, candidates.delivered, candidates.by_id)
+            for each in (step.title, step.description, step.done_when)
+        )
         after = f"  (after {', '.join(map(str, needs[step.id]))})" if step.depends_on else ""
         out.print(
-            plain(f"{step.number:>3}. {' '.join(step.title.split())}", "bold") + plain(after, "not bold dim"),
+            plain(f"{step.number:>3}. {' '.join(title.split())}", "bold") + plain(after, "not bold dim"),
             soft_wrap=True,
         )
-        if step.description:
-            for line in plain(step.description).wrap(out, max(out.width - 5, 20)):
-                say(f"     {line.plain}".rstrip())
+        _indented("     ", plain(owner_and_days(step), "cyan"))
+        _indented("     ", plain(description))
+        _indented("     ", plain(done_when and f"Done when: {done_when}"))
+
+
+def _indented(opening: str, text: Text) -> None:
+    """Wrapped, with the later lines under the start of the first."""
+    for number, line in enumerate(text.wrap(out, max(out.width - len(opening), 20)) if text else []):
+        row = Text.assemble(" " * len(opening) if number else opening, line)
+        row.rstrip()
+        out.print(row, soft_wrap=True)
 
 
 def show_runs(runs: list[RunSummary]) -> None:

@@ -11,46 +11,78 @@ from slow_thinker.models.errors import InputError
 app = typer.Typer()
 
 
+_KINDS = {".md": "md", ".markdown": "md", ".csv": "csv"}
+
+
 @app.command()
 def export(
     run: options.Run,
-    folder: Annotated[
+    path: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="Where to write. Without it, md and csv go to standard output."),
+        typer.Argument(
+            metavar="[PATH]",
+            help="A folder, or a file such as plan.md or steps.csv. Without it, md and csv go to standard output.",
+        ),
     ] = None,
     kind: Annotated[
-        Literal["json", "md", "csv"],
-        typer.Option("--format", help="json: the whole run. md: the plan as a checklist. csv: its steps."),
-    ] = "json",
+        Literal["json", "md", "csv"] | None,
+        typer.Option(
+            "--format",
+            help="json: the whole run. md: the plan as a document. csv: its steps. Default: by the file's"
+            " suffix, or else json.",
+        ),
+    ] = None,
+    letter: Annotated[
+        str | None,
+        typer.Option("--plan", metavar="LETTER", help="Another finalist than the selected plan, such as B."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file, whatever it holds.")] = False,
 ) -> None:
     """Write a run as a folder that `import` reads, or its plan as Markdown or CSV."""
     from slow_thinker.cli.console import note, say
     from slow_thinker.files import write_atomically
-    from slow_thinker.reports.run.steps_csv import steps_csv
-    from slow_thinker.reports.run.summary import markdown_checklist
-    from slow_thinker.reports.run.verdict import warnings
+    from slow_thinker.reports.run import handoff, verdict
     from slow_thinker.store.database import open_store
     from slow_thinker.store.exporting import export_folder
     from slow_thinker.store.records import find_run, load_run
 
-    if folder is not None and folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder to export into.")
+    chosen, is_file = _format(path, kind)
+    if chosen == "json" and letter is not None:
+        raise InputError("--plan needs --format md or --format csv. The JSON export holds every plan.")
     store = open_store()
-    record = load_run(store, find_run(store, run), texts=kind == "json")
-    if kind == "json":
-        if folder is None:
+    record = load_run(store, find_run(store, run), texts=chosen == "json")
+    if chosen == "json":
+        if path is None:
             raise InputError(f"Name a folder to export into: slow-thinker export {record.id[:8]} DIR")
-        return say(str(export_folder(record, folder)))
-    if record.plan is None:
+        return say(str(export_folder(record, path)))
+    finalist = handoff.other_finalist(record, letter)
+    text = handoff.document(record, chosen, finalist)
+    if path and is_file and path.exists() and not force and not handoff.is_unedited_export(store, path):
         raise InputError(
-            f"Run {record.id[:8]} has no plan. Resume it, or export all of it with --format json."
+            f"{path} exists, and is not an export as Slow Thinker wrote it. Name another file, or add --force"
+            " to replace it."
         )
-    for warning in warnings(record):
+    for warning in verdict.warnings(record, finalist):
         note(warning, "yellow")
-    text = markdown_checklist(record) if kind == "md" else steps_csv(record, record.plan)
-    if folder is None:
+    if path is None:
         return typer.echo(text, nl=False)
-    say(str(write_atomically(folder / f"{record.id}.{kind}", text)))
+    say(str(write_atomically(path if is_file else path / handoff.file_name(record, chosen, finalist), text)))
+
+
+def _format(path: Path | None, asked: str | None) -> tuple[str, bool]:
+    """The format to write, and whether the path names a file."""
+    if path is None or path.is_dir():
+        return asked or "json", False
+    by_suffix = _KINDS.get(path.suffix.lower())
+    if by_suffix and asked not in (None, by_suffix):
+        raise InputError(f"{path} names a {by_suffix} file, but --format is {asked}. Leave --format out.")
+    if by_suffix or (asked in ("md", "csv") and path.suffix.lower() == ".txt"):
+        return by_suffix or asked or "md", True
+    if path.exists():
+        raise InputError(
+            f"{path} is a file. Name a folder to export into, or a file that ends in .md or .csv."
+        )
+    return asked or "json", False
 
 
 @app.command("import")

@@ -16,6 +16,10 @@ _TAG = re.compile(
 _OBJECT_OR_TAG = re.compile(f"{OPENING}|{_TAG.pattern}", re.IGNORECASE)
 _TOOL_CALL_ARGUMENTS = ("arguments", "parameters", "input")
 _MAX_WRAPPERS = 3
+_INSTRUCTION = re.compile(
+    r"(?<=\.) (?:Give (?:one|only one|it once|at most|each step|every step|a list of step)|Number every step"
+    r"|Name one that was|Do one or the other|Remove a dependency|Approve at least one)\b[^.\n]*\."
+)
 _GOES_ON = re.compile(r'\s*+,\s*+["{]')
 
 # Given a JSON value without the required keys: the answer that it amounts to and a note, or None.
@@ -23,11 +27,16 @@ OtherForm = Callable[[Any], tuple[dict[str, Any], str] | None]
 
 
 class Unreadable(Exception):
-    """A reply that holds no usable answer. The message suits both a user and a repair prompt."""
+    """A reply that holds no usable answer. The message may end with an instruction for a repair prompt."""
 
     def __init__(self, message: str, outcome: Literal["invalid", "truncated", "empty"] = "invalid") -> None:
         super().__init__(message)
         self.outcome = outcome
+
+
+def without_instructions(error: str) -> str:
+    """A stored error as a user should read it: what was wrong with a reply, without what the model is to do."""
+    return _INSTRUCTION.sub("", error)
 
 
 def split_thinking(content: str) -> tuple[str, str | None]:

@@ -1,0 +1,110 @@
+"""The brief as headings and lines of plain text, for the console and for Markdown."""
+
+from dataclasses import dataclass, field
+
+from slow_thinker.models.run import RunRecord
+from slow_thinker.reports.formatting import counted
+from slow_thinker.reports.run.brief import Brief, Objection, Said, steps_in_words
+from slow_thinker.reports.run.mentions import ById, key, named, plan_label
+
+
+@dataclass(frozen=True)
+class Item:
+    text: str
+    lead: str = ""  # The program's words before a model's, such as "2 of 3 voters".
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    items: list[Item]
+    is_list: bool = True
+    is_warning: bool = False
+
+
+def in_words(said: Said, by_id: ById) -> str:
+    text = named(said.text, said.shown, by_id)
+    order = key(said.text, said.shown, by_id)
+    return f"{text} (As shown to {said.by}: {order}.)" if order else text
+
+
+def sections(run: RunRecord, brief: Brief, *, rest_is_in: str) -> list[Section]:
+    """Those that have something to say. `rest_is_in` tells where the further objections are."""
+    by_id = {each.id: each for each in run.proposals}
+    voted_on = "it" if brief.voted_on is brief.delivered else plan_label(brief.voted_on, by_id)
+    has_won = run.plan is not None and (run.plan.proposal_id, run.plan.decided_by) == (
+        brief.voted_on.id,
+        "votes",
+    )
+    doubts = [Item(in_words(each.said, by_id), notes=[f"Raised by {each.source}."]) for each in brief.doubts]
+    summary = [Item(in_words(brief.summary, by_id))] if brief.summary else []
+    case = [Item(_quoted(brief.case_for, by_id))] if brief.case_for else []
+    against = [_objection(each, by_id) for each in brief.objections]
+    if brief.further_objections:
+        against.append(Item(f"{counted(len(brief.further_objections), 'more point')}: {rest_is_in}"))
+    readers = [vote for vote in run.votes if brief.voted_on.id in vote.shown]
+    if readers and not against and all(vote.flaws for vote in readers):
+        against.append(Item("No voter named a flaw in it."))
+    against += [Item(text, lead="Automatic check") for text in brief.checks]
+    constraints = [
+        Item(
+            f"{each.status}: {in_words(Said(each.how, each.shown, 'its author'), by_id)}"
+            if each.how
+            else f"{each.status}.",
+            lead=each.text.rstrip(".。"),
+        )
+        for each in brief.constraints
+    ]
+    found = [
+        Section("The task's premise may be wrong", doubts, is_warning=True),
+        Section("In short", summary, is_list=False),
+        Section(f"Why {voted_on} won" if has_won else f"Why a voter backed {voted_on}", case, is_list=False),
+        Section(f"What the panel holds against {voted_on}", against),
+        Section("Where the plans disagreed", [Item(in_words(each, by_id)) for each in brief.differences]),
+        Section("Questions to settle", [Item(in_words(each, by_id)) for each in brief.questions]),
+        Section("How each constraint is met", constraints),
+    ]
+    return [each for each in found if each.items]
+
+
+def every_objection(run: RunRecord, brief: Brief) -> list[Section]:
+    """Each voter's own wording, if the brief leaves any out."""
+    by_id = {each.id: each for each in run.proposals}
+    if not brief.further_objections and all(
+        each.is_quoted or len(each.wordings) == 1 for each in brief.objections
+    ):
+        return []
+    items = [
+        Item("", _lead(each), [_wording(fault, fix, by_id) for fault, fix in each.wordings])
+        for each in [*brief.objections, *brief.further_objections]
+    ]
+    return [Section("Every flaw that the voters named", items)]
+
+
+def _quoted(said: Said, by_id: ById) -> str:
+    return f"{said.by}: “{in_words(said, by_id)}”"
+
+
+def _wording(fault: Said, fix: Said | None, by_id: ById) -> str:
+    return f"{fault.by}: {in_words(fault, by_id)}" + (f" Fix: {in_words(fix, by_id)}" if fix else "")
+
+
+def _lead(objection: Objection) -> str:
+    return objection.count + (f", {steps_in_words(objection.steps)}" if objection.steps else "")
+
+
+def _objection(objection: Objection, by_id: ById) -> Item:
+    fix = objection.fix
+    if not objection.is_quoted:
+        return Item(
+            in_words(objection.fault, by_id),
+            _lead(objection),
+            [f"Fix: {in_words(fix, by_id)}"] if fix else [],
+        )
+    # Free text is matched less surely, so the reader sees every sentence that was counted.
+    quotes = sorted(_quoted(fault, by_id) for fault, _ in objection.wordings)
+    fixes = [f"Fix, from {_quoted(fix, by_id)}"] if fix else []
+    if len(quotes) == 1:
+        return Item(quotes[0], _lead(objection), fixes)
+    return Item("in like words, quoted from their votes", _lead(objection), [*quotes, *fixes])
