@@ -174,7 +174,7 @@ def _objections(votes: Sequence[Vote], plan: Proposal, by_id: ById, background: 
         ]
         if not vote.flaws:
             quoted = justifications.reservations(vote, plan.id, by_id)
-            own = [Point(vote.slot, each.text, each.fix) for each in quoted]
+            own = [Point(vote.slot, each.text, each.fix, is_quote=True) for each in quoted]
         ranked += enumerate(own)
     # Voters list the worst first, so each one's first point comes before anyone's second.
     points = [point for _, point in sorted(ranked, key=lambda each: each[0])]
@@ -197,7 +197,7 @@ def _objections(votes: Sequence[Vote], plan: Proposal, by_id: ById, background: 
                 voters=[labels.voter(slot) for slot in slots],
                 readers=len(readers),
                 wordings=wordings,
-                is_quoted=not all(readers[slot].flaws for slot in slots),
+                is_quoted=any(each.is_quote for each in alike),
             )
         )
     return found

@@ -11,6 +11,7 @@ from slow_thinker.protocol.lineage import wording
 
 _ALIKE = 0.3
 _SAME_STEPS_BONUS = 0.08
+_QUOTES_BONUS = 0.1  # Sentences of free text say more than the fault, which lowers their likeness.
 _PLACE = re.compile(
     r"\[#\d+\]|\b(?:steps?|pasos?|proposals?|propuestas?) \d+|(?:步骤|方案) ?\d+|第 ?\d+ ?步", re.I
 )
@@ -22,6 +23,7 @@ class Point:
     text: str
     remedy: str = ""
     steps: frozenset[int] = frozenset()
+    is_quote: bool = False
 
 
 def group(points: Sequence[Point], background: Sequence[str]) -> list[list[int]]:
@@ -61,6 +63,7 @@ def _likeness(points: Sequence[Point], background: Sequence[str]) -> dict[tuple[
     found = {}
     for (i, one), (j, other) in combinations(enumerate(points), 2):
         score = float(cosines[i, j]) + (_SAME_STEPS_BONUS if one.steps & other.steps else 0)
+        score += _QUOTES_BONUS if one.is_quote and other.is_quote else 0
         if one.steps and other.steps and not one.steps & other.steps:
             score = 0
         elif wording.key(one.text) == wording.key(other.text):

@@ -18,7 +18,7 @@ SHOWN = [B.id, C.id, A.id]
         ("Only Proposal [#2] and [#1, #3] do.", "Only plan C and plan B, plan A do."),
         ("只有【#2】和方案[#1]", "只有plan C和plan B"),
         ("Proposal 1 has it. So has proposal #3.", "Plan B has it. So has plan A."),
-        ("In Proposals 1, 2 and 3, 2 people stay.", "In plan B, plan C and plan A, 2 people stay."),
+        ("See Proposals 1, 2 and 3.", "See plan B, plan C and plan A."),
         ("Plan 2 is best, ahead of Plan 1.", "Plan C is best, ahead of plan B."),
         ("La propuesta 2 supera a la 3.", "Plan C supera a plan A."),
         ("Prefiero las propuestas 1 y 2.", "Prefiero plan B y plan C."),
@@ -64,6 +64,10 @@ def test_other_numbers_are_left_alone(text):
 )
 def test_words_that_may_mean_a_plan_get_a_key(text):
     assert key(text, SHOWN, BY_ID) == "1 = plan B, 2 = plan C, 3 = plan A"
+
+
+def test_a_list_ends_with_its_conjunction():
+    assert named("In Proposals 1 and 2, 3 stay.", SHOWN, BY_ID) == "In plan B and plan C, 3 stay."
 
 
 def test_steps_and_days_need_no_key():
