@@ -4,7 +4,7 @@ from typing import Any
 
 from prefect import flow
 
-from slow_thinker.assessment.job import without_resuming
+from slow_thinker.runtime.job import without_resuming
 from slow_thinker.assessment.requests import AnalysisRequest, analysis_request, new_analysis
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import Interrupted
@@ -12,7 +12,7 @@ from slow_thinker.runtime.orchestration.flow_runs import label_flow_run
 from slow_thinker.runtime.session import Session
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.records import load_run
-from slow_thinker.tasks.analysis import (
+from slow_thinker.assessment.analyst import (
     Analyst,
     compare_and_comment,
     prepare_analyst,
@@ -20,7 +20,7 @@ from slow_thinker.tasks.analysis import (
     rank_finalists,
     store_progress,
 )
-from slow_thinker.tasks.reporting import report, report_studies
+from slow_thinker.tasks.report import report, report_studies
 
 
 def run_analysis(analyst: Analyst) -> None:

@@ -10,14 +10,14 @@ from slow_thinker.models.run import RunRequest
 from slow_thinker.runtime.orchestration.flow_runs import id_for_flow_run, label_flow_run
 from slow_thinker.runtime.requests import deployed_request
 from slow_thinker.runtime.workspace import Workspace
-from slow_thinker.tasks.completion import complete
-from slow_thinker.tasks.policies import opaque
-from slow_thinker.tasks.registration import register
-from slow_thinker.tasks.reporting import report
-from slow_thinker.tasks.rounds import hold_round
-from slow_thinker.tasks.scoring import score_proposals
-from slow_thinker.tasks.selection import select_plan
-from slow_thinker.tasks.voting import hold_vote
+from slow_thinker.tasks.complete import complete
+from slow_thinker.runtime.stages import opaque
+from slow_thinker.tasks.register import register
+from slow_thinker.tasks.report import report
+from slow_thinker.tasks.close_round import hold_round
+from slow_thinker.tasks.score import score_proposals
+from slow_thinker.tasks.select import select_plan
+from slow_thinker.tasks.vote import hold_vote
 
 
 def run_protocol(workspace: Workspace, request: RunRequest, *, standalone: bool) -> None:

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from slow_thinker.assessment.requests import EvaluationRequest, as_asked
 from slow_thinker.models.run import StudyCell
 from slow_thinker.runtime.workspace import Workspace
-from slow_thinker.tasks.registration import ready_models
-from slow_thinker.tasks.reporting import report, report_studies
-from slow_thinker.tasks.scoring import Scoring, load_for_scoring
+from slow_thinker.tasks.register import ready_models
+from slow_thinker.tasks.report import report, report_studies
+from slow_thinker.tasks.score import Scoring, load_for_scoring
 
 RUNS_AT_ONCE = 8
 

@@ -15,8 +15,8 @@ from slow_thinker.studies.design import deployed_study_request
 from slow_thinker.studies.listener import StudyListener
 from slow_thinker.studies.running import run_all
 from slow_thinker.studies.shards import dispatch, shard_deployment
-from slow_thinker.tasks.policies import opaque
-from slow_thinker.tasks.study_stages import close_study, ready_arms, register_study, report_study
+from slow_thinker.runtime.stages import opaque
+from slow_thinker.tasks.register_study import close_study, ready_arms, register_study, report_study
 
 
 def run_study(workspace: Workspace, request: StudyRequest, listener: StudyListener) -> None:

@@ -6,7 +6,7 @@ from prefect.futures import PrefectFuture
 
 from slow_thinker.assessment.answers import Marks, read_judgement
 from slow_thinker.assessment.evaluators.scoring import evaluator_id
-from slow_thinker.assessment.job import Job, without_resuming
+from slow_thinker.runtime.job import Job, without_resuming
 from slow_thinker.assessment.readings import both_orders, judged
 from slow_thinker.models.assessment import Score
 from slow_thinker.models.errors import BudgetReached, NoAnswer

@@ -14,7 +14,7 @@ from slow_thinker.runtime.session import Session
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.runs import begin_run
 from slow_thinker.store.studies import study_budget
-from slow_thinker.tasks.policies import STORE_WRITE, stage
+from slow_thinker.runtime.stages import STORE_WRITE, stage
 
 
 def ready_models(workspace: Workspace, llms: Sequence[LlmConfig], *, budgeted: bool) -> None:

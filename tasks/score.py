@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from slow_thinker.assessment.evaluators.scoring import evaluator_id, score
-from slow_thinker.assessment.job import Job
+from slow_thinker.runtime.job import Job
 from slow_thinker.assessment.judging import Judging
 from slow_thinker.models.base import new_id
 from slow_thinker.models.errors import Interrupted
@@ -12,7 +12,7 @@ from slow_thinker.models.run import RunRecord
 from slow_thinker.runtime.session import Session, answers
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.records import load_run
-from slow_thinker.tasks.policies import STORE_WRITE, stage
+from slow_thinker.runtime.stages import STORE_WRITE, stage
 
 
 def score_proposals(run: Session) -> None:

@@ -14,8 +14,8 @@ from slow_thinker.store.studies import begin_study, end_study, list_studies, stu
 from slow_thinker.studies.design import uneven_checker
 from slow_thinker.studies.publishing import publish_study
 from slow_thinker.studies.running import evaluator_failure
-from slow_thinker.tasks.policies import STORE_WRITE, stage
-from slow_thinker.tasks.registration import check_request
+from slow_thinker.runtime.stages import STORE_WRITE, stage
+from slow_thinker.tasks.register import check_request
 
 
 def ready_arms(workspace: Workspace, design: StudyDesign, *, budgeted: bool) -> None:

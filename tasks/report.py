@@ -11,7 +11,7 @@ from slow_thinker.runtime.session import Session
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.records import load_run
 from slow_thinker.studies.publishing import refresh_studies
-from slow_thinker.tasks.policies import STORE_WRITE, stage
+from slow_thinker.runtime.stages import STORE_WRITE, stage
 
 
 def report(run: Session, *, standalone: bool) -> None:

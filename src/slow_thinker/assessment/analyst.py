@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from slow_thinker.assessment import readings as rules
 from slow_thinker.assessment.answers import read_comments, read_comparison, read_ranked
-from slow_thinker.assessment.job import Job, without_resuming
+from slow_thinker.runtime.job import Job, without_resuming
 from slow_thinker.assessment.prompts import BATCH_PLANS, Assessor
 from slow_thinker.assessment.readings import Reading
 from slow_thinker.models.assessment import Analysis, Comment, Comparison, Ranking
@@ -21,8 +21,8 @@ from slow_thinker.reports.run.candidates import Candidates
 from slow_thinker.runtime.asking import CallSpec
 from slow_thinker.runtime.session import answers
 from slow_thinker.runtime.workspace import Workspace
-from slow_thinker.tasks.policies import STORE_WRITE, stage
-from slow_thinker.tasks.registration import ready_models
+from slow_thinker.runtime.stages import STORE_WRITE, stage
+from slow_thinker.tasks.register import ready_models
 
 T = TypeVar("T")
 

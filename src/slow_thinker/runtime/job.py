@@ -14,7 +14,7 @@ from slow_thinker.protocol import labels
 from slow_thinker.runtime.asking import Asker, CallSpec
 from slow_thinker.runtime.session import Session
 from slow_thinker.runtime.workspace import Workspace
-from slow_thinker.tasks.policies import MODEL_CALL, stage
+from slow_thinker.runtime.stages import MODEL_CALL, stage
 
 T = TypeVar("T")
 

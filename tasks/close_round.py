@@ -11,8 +11,8 @@ from slow_thinker.models.proposal import Proposal, Round
 from slow_thinker.protocol import labels
 from slow_thinker.protocol.rounds import is_stable, may_leave_straggler
 from slow_thinker.runtime.session import Session, answers, wait_for
-from slow_thinker.tasks.policies import STORE_WRITE, opaque, stage
-from slow_thinker.tasks.proposing import RoundInput, propose
+from slow_thinker.runtime.stages import STORE_WRITE, opaque, stage
+from slow_thinker.tasks.propose import RoundInput, propose
 
 InFlight = dict[int, PrefectFuture[Proposal]]
 

@@ -12,7 +12,7 @@ from slow_thinker.protocol.replies.answers import read_proposal
 from slow_thinker.runtime.asking import CallSpec
 from slow_thinker.runtime.session import Session
 from slow_thinker.store.calls import answered_draft
-from slow_thinker.tasks.policies import MODEL_CALL, stage
+from slow_thinker.runtime.stages import MODEL_CALL, stage
 
 
 class RoundInput:

@@ -5,8 +5,8 @@ from slow_thinker.models.errors import RunFailed
 from slow_thinker.models.proposal import Plan
 from slow_thinker.protocol.selection import select
 from slow_thinker.runtime.session import Session
-from slow_thinker.tasks.policies import STORE_WRITE, stage
-from slow_thinker.tasks.voting import Poll
+from slow_thinker.runtime.stages import STORE_WRITE, stage
+from slow_thinker.tasks.vote import Poll
 
 
 @stage(STORE_WRITE, "select{run.suffix}")

@@ -11,8 +11,8 @@ from slow_thinker.protocol.replies.answers import read_vote
 from slow_thinker.protocol.selection import next_voters
 from slow_thinker.runtime.asking import CallSpec
 from slow_thinker.runtime.session import Session, answers
-from slow_thinker.tasks.policies import MODEL_CALL, stage
-from slow_thinker.tasks.rounds import RoundResult
+from slow_thinker.runtime.stages import MODEL_CALL, stage
+from slow_thinker.tasks.close_round import RoundResult
 
 
 class Poll:

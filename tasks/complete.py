@@ -1,7 +1,7 @@
 """Completion: the run has its plan."""
 
 from slow_thinker.runtime.session import Session
-from slow_thinker.tasks.policies import STORE_WRITE, stage
+from slow_thinker.runtime.stages import STORE_WRITE, stage
 
 
 @stage(STORE_WRITE, "complete{run.suffix}")
