@@ -4,33 +4,38 @@ from typing import Any
 
 from prefect import flow
 
-from slow_thinker.runtime.job import without_resuming
+from slow_thinker.assessment.analyst import Analyst
 from slow_thinker.assessment.requests import AnalysisRequest, analysis_request, new_analysis
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import Interrupted
+from slow_thinker.models.proposal import Plan
+from slow_thinker.runtime.job import without_resuming
 from slow_thinker.runtime.orchestration.flow_runs import label_flow_run
 from slow_thinker.runtime.session import Session
+from slow_thinker.runtime.task_runs import answers
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.records import load_run
-from slow_thinker.assessment.analyst import (
-    Analyst,
-    compare_and_comment,
-    prepare_analyst,
-    rank_drafts,
-    rank_finalists,
-    store_progress,
-)
-from slow_thinker.tasks.report import report, report_studies
+from slow_thinker.studies.closing import report_studies
+from slow_thinker.tasks.comment import comment
+from slow_thinker.tasks.compare import compare
+from slow_thinker.tasks.prepare_analyst import prepare_analyst
+from slow_thinker.tasks.rank import rank
+from slow_thinker.tasks.report import try_report
+from slow_thinker.tasks.store_analysis import store_analysis
 
 
 def run_analysis(analyst: Analyst) -> None:
     """One analysis, as tasks of the current flow run."""
-    with analyst:
-        store_progress(analyst)
-        rank_finalists(analyst)
-        rank_drafts(analyst)
-        store_progress(analyst)
-        compare_and_comment(analyst)
+    with analyst.job as job:
+        store_analysis(analyst)
+        answers(job.map(rank, analyst.finalist_rankings()))
+        analyst.stop_if_unranked()
+        answers(job.map(rank, analyst.draft_rankings()))
+        store_analysis(analyst)
+        comparisons = job.map(compare, analyst.comparisons())
+        comments = job.map(comment, list(analyst.comments()))
+        answers(comparisons)
+        answers(comments)
 
 
 def analyze_standalone(workspace: Workspace, request: AnalysisRequest) -> None:
@@ -44,14 +49,17 @@ def analyze_standalone(workspace: Workspace, request: AnalysisRequest) -> None:
     try:
         run_analysis(analyst)
     finally:
-        report(analyst, standalone=False)
+        try_report(analyst.job, standalone=False)
         report_studies(workspace, [run.cell])
 
 
-def analyze_if_configured(run: Session, *, standalone: bool) -> None:
+def analyze_if_configured(run: Session, plan: Plan, *, standalone: bool) -> None:
     """A failed analysis doesn't fail the run. A study gets no subflows, which would overload the server."""
     if (config := run.config.analyst) is None:
         return
+    earlier = run.stored.plan
+    if earlier and earlier.proposal_id == plan.proposal_id and any(a.verdict for a in run.stored.analyses):
+        return  # A resume has selected the plan that was analysed before.
 
     def analyze_run() -> None:
         stored = load_run(run.workspace.store, run.id, texts=False)

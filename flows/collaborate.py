@@ -2,22 +2,26 @@
 
 from typing import Any
 
-from prefect import allow_failure, flow
+from prefect import allow_failure, flow, unmapped
 
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.analyze import analyze_if_configured
+from slow_thinker.flows.evaluate import score_if_configured
 from slow_thinker.models.run import RunRequest
 from slow_thinker.runtime.orchestration.flow_runs import id_for_flow_run, label_flow_run
+from slow_thinker.runtime.poll import Poll
 from slow_thinker.runtime.requests import deployed_request
-from slow_thinker.runtime.workspace import Workspace
-from slow_thinker.tasks.complete import complete
+from slow_thinker.runtime.rounds import OpenRound, RoundResult
 from slow_thinker.runtime.stages import opaque
+from slow_thinker.runtime.workspace import Workspace
+from slow_thinker.store.records import load_run
+from slow_thinker.tasks.close_round import close_round
+from slow_thinker.tasks.complete import complete
+from slow_thinker.tasks.propose import propose
 from slow_thinker.tasks.register import register
-from slow_thinker.tasks.report import report
-from slow_thinker.tasks.close_round import hold_round
-from slow_thinker.tasks.score import score_proposals
-from slow_thinker.tasks.select import select_plan
-from slow_thinker.tasks.vote import hold_vote
+from slow_thinker.tasks.report import try_report
+from slow_thinker.tasks.select import select
+from slow_thinker.tasks.vote import vote
 
 
 def run_protocol(workspace: Workspace, request: RunRequest, *, standalone: bool) -> None:
@@ -27,22 +31,28 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, standalone: bool)
         return
     try:
         with run:
-            rounds = [hold_round(run, previous=None)]
-            while not rounds[-1].is_last:
-                rounds.append(hold_round(run, previous=rounds[-1]))
-            poll = hold_vote(run, rounds)
-            plan = select_plan(run, poll, wait_for=[allow_failure(poll.task_runs)])
-            score_proposals(run)
+            # Round 0 drafts. Each later round refines the proposals of the one before.
+            rounds: list[RoundResult] = []
+            previous: list[Any] = []  # Every `wait_for` has ended already, and only draws a link in the UI.
+            while not (rounds and rounds[-1].is_last):
+                current = OpenRound(run, rounds)
+                current.collect(
+                    propose.map(current.writers, unmapped(run), unmapped(current), wait_for=previous)
+                )
+                rounds.append(close_round(run, current, wait_for=[allow_failure(current.ended_calls)]))
+                previous = rounds[-1:]
+
+            poll = Poll(run, rounds)
+            while voters := poll.next_voters():
+                poll.collect(vote.map(voters, unmapped(run), unmapped(poll), wait_for=previous))
+            plan = select(run, poll, wait_for=[allow_failure(poll.calls)])
+
+            score_if_configured(run)
             complete(run)
-        earlier = run.stored.plan
-        if not (
-            earlier
-            and earlier.proposal_id == plan.proposal_id
-            and any(a.verdict for a in run.stored.analyses)
-        ):
-            analyze_if_configured(run, standalone=standalone)
+        workspace.listener.run_completed(load_run(workspace.store, run.id, texts=standalone))
+        analyze_if_configured(run, plan, standalone=standalone)
     finally:
-        report(run, standalone=standalone)
+        try_report(run, standalone=standalone)
 
 
 def run_standalone(workspace: Workspace, request: RunRequest) -> None:

@@ -9,14 +9,16 @@ from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.collaborate import run_protocol
 from slow_thinker.models.study import StudyRecord, StudyRequest
 from slow_thinker.runtime.orchestration.flow_runs import id_for_flow_run, label_flow_run
+from slow_thinker.runtime.stages import opaque
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.studies import FINISHED, run_statuses
+from slow_thinker.studies.closing import close_study
 from slow_thinker.studies.design import deployed_study_request
 from slow_thinker.studies.listener import StudyListener
-from slow_thinker.studies.running import run_all
+from slow_thinker.studies.running import ready_arms, run_all
 from slow_thinker.studies.shards import dispatch, shard_deployment
-from slow_thinker.runtime.stages import opaque
-from slow_thinker.tasks.register_study import close_study, ready_arms, register_study, report_study
+from slow_thinker.tasks.register_study import register_study
+from slow_thinker.tasks.report_study import report_study
 
 
 def run_study(workspace: Workspace, request: StudyRequest, listener: StudyListener) -> None:

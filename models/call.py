@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
 
 from slow_thinker.models.base import Record, new_id, now
 
-Stage = Literal["propose", "vote", "rank", "comment", "compare", "judge"]
+# The name of the task that makes the call, such as "propose" or "vote". A new stage needs no entry here.
+Stage = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 OutputMode = Literal["schema", "json", "prompt"]
 Outcome = Literal[
     "running",  # Sent, and not yet ended.
@@ -41,7 +42,7 @@ class Call(Record):
     job_id: str | None = None  # The analysis or evaluation that made it; None for the run's own calls.
     stage: Stage
     slot: int
-    round: int  # For a vote, the last round.
+    round: int  # For a vote or any later stage, the last round.
     part: int = 0  # For a vote, its wave; otherwise it tells apart one slot's questions in one round.
     attempt: int
     model: str

@@ -1,1 +1,1 @@
-"""One Prefect task per stage, each with its own retry policy."""
+"""Prefect tasks: one module for each stage, with its retry policy."""

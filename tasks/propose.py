@@ -1,39 +1,28 @@
-"""One proposer's call, for a first draft or a refinement."""
+"""One proposer's call, for a first draft or a refinement, and the checker's verdict on it."""
 
 from typing import Any
 
 from slow_thinker.assessment.evaluators.scoring import score
-from slow_thinker.models.base import content_hash, new_id
-from slow_thinker.models.errors import Interrupted
-from slow_thinker.models.llm_config import LIMITS
-from slow_thinker.models.proposal import Proposal, Step
-from slow_thinker.protocol import attempts, ballots, labels
-from slow_thinker.protocol.replies.answers import read_proposal
-from slow_thinker.runtime.asking import CallSpec
+from slow_thinker.models.errors import Interrupted, TransientFailure
+from slow_thinker.models.proposal import Proposal
+from slow_thinker.protocol import labels
+from slow_thinker.protocol.attempts import RETRY_DELAYS_S
+from slow_thinker.runtime.proposing import ask_proposer
+from slow_thinker.runtime.rounds import OpenRound
 from slow_thinker.runtime.session import Session
-from slow_thinker.store.calls import answered_draft
-from slow_thinker.runtime.stages import MODEL_CALL, stage
+from slow_thinker.runtime.stages import RetryPolicy, stage
 
-
-class RoundInput:
-    """What a round's proposers are given. Not a dataclass, which Prefect would walk for every task run."""
-
-    def __init__(self, number: int, plans: list[Proposal]) -> None:
-        self.number = number
-        self.plans = plans
+RETRY = RetryPolicy(on=TransientFailure, delays_s=RETRY_DELAYS_S)
 
 
 def _name(parameters: dict[str, Any]) -> str:
-    name = labels.call_name("propose", parameters["given"].number, parameters["slot"])
+    name = labels.call_name("propose", parameters["current"].number, parameters["slot"])
     return f"{name}{parameters['run'].suffix}"
 
 
-@stage(MODEL_CALL, _name)
-def propose(slot: int, run: Session, given: RoundInput) -> Proposal:
-    proposal = next((p for p in run.stored.proposals if (p.round, p.slot) == (given.number, slot)), None)
-    if proposal is None:
-        spec = _call_spec(run, slot, given)
-        proposal = _ask_or_share(run, spec, spec.draft_key) if spec.draft_key else run.asker.ask(spec)
+@stage(RETRY, _name)
+def propose(slot: int, run: Session, current: OpenRound) -> Proposal:
+    proposal = ask_proposer(run, slot, current)
     if (checker := run.config.checking_evaluator) and _needs_check(run, proposal):
         cancelled = run.workspace.gateway.cancelled
         verdict = score(checker, run.stored.prompt, proposal, cancelled)
@@ -48,60 +37,3 @@ def _needs_check(run: Session, proposal: Proposal) -> bool:
     check = run.checks.get(proposal.id)
     went_on = any(proposal.id in ended.proposal_ids for ended in run.stored.rounds)
     return check is None or (check.value is None and not went_on)
-
-
-def _call_spec(run: Session, slot: int, given: RoundInput) -> CallSpec[Proposal]:
-    llm, cell = run.config.llm_for(slot), run.stored.cell
-    references: dict[str, Step] = {}
-    shown: list[Proposal] = []
-    draft_key = None
-    if given.number == 0:
-        question = run.prompter.draft(slot)
-        if cell and cell.shares_first_drafts:
-            asked = [
-                llm.model_dump(exclude={"timeout_s", *LIMITS}, exclude_none=True),
-                [message.content for message in question.messages],
-                run.config.repair_attempts,
-            ]
-            draft_key = content_hash([cell.study_id, cell.case, cell.repeat, slot, asked])
-    else:
-        shown = ballots.refiner_order(run.config, run.stored.seed, given.plans, given.number, slot)
-        findings = {
-            id_: check.findings for id_, check in run.checks.copy().items() if check.value is not None
-        }
-        question, references = run.prompter.refinement(slot, shown, findings)
-    shown_ids = [each.id for each in shown]
-
-    def read(reply: str, call_id: str) -> Proposal:
-        return read_proposal(
-            reply,
-            slot=slot,
-            round_number=given.number,
-            call_id=call_id,
-            shown=shown,
-            references=references,
-            constraints=run.stored.prompt.constraints,
-        )
-
-    return CallSpec("propose", given.number, slot, llm, question, read, shown=shown_ids, draft_key=draft_key)
-
-
-def _ask_or_share(run: Session, spec: CallSpec[Proposal], draft_key: str) -> Proposal:
-    """Copy another arm's answer, an invalid one too: asking again would give this arm a second chance."""
-    with run.workspace.draft_lock(draft_key):
-        own = run.asker.attempts_at(spec)
-        unanswered = all(call.outcome in ("failed", "interrupted") and not call.shared_from for call in own)
-        is_open = attempts.may_ask(run.asker.history(spec), run.config.repair_attempts)
-        if is_open and unanswered and (theirs := answered_draft(run.workspace.store, draft_key)):
-            copies = [
-                call.model_copy(
-                    update={"id": new_id(), "shared_from": call.id, "attempt": number, "set_aside": False}
-                )
-                for number, call in enumerate(theirs, len(own) + 1)
-            ]
-            last = copies[-1]
-            proposal = spec.read(last.reply or "", last.id) if last.outcome == "ok" else None
-            run.asker.adopt(copies, proposal)
-            if proposal:
-                return proposal
-        return run.asker.ask(spec)

@@ -3,21 +3,24 @@
 from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.errors import RunFailed
 from slow_thinker.models.proposal import Plan
-from slow_thinker.protocol.selection import select
+from slow_thinker.protocol import selection
+from slow_thinker.runtime.poll import Poll
 from slow_thinker.runtime.session import Session
-from slow_thinker.runtime.stages import STORE_WRITE, stage
-from slow_thinker.tasks.vote import Poll
+from slow_thinker.runtime.stages import RetryPolicy, stage
+from slow_thinker.store.database import StoreBusy
+
+RETRY = RetryPolicy(on=StoreBusy, delays_s=[1.0])
 
 
-@stage(STORE_WRITE, "select{run.suffix}")
-def select_plan(run: Session, poll: Poll) -> Plan:
+@stage(RETRY, "select{run.suffix}")
+def select(run: Session, poll: Poll) -> Plan:
     if run.config.quorum and len(poll.votes) < run.config.quorum:
         run.asker.set_aside("vote", poll.round_number)
         raise RunFailed(
             f"The quorum is {run.config.quorum}, but only {len(poll.votes)} of {poll.asked} votes were valid."
             " Resume the run to ask the other voters again."
         )
-    plan, earlier = select(run.config, poll.ballot, poll.asked, poll.votes), run.stored.plan
+    plan, earlier = selection.select(run.config, poll.ballot, poll.asked, poll.votes), run.stored.plan
     outdated = run.stored.analyses if earlier and earlier.proposal_id != plan.proposal_id else []
     run.save(plan, *map(_without_verdict, outdated))
     return plan

@@ -20,7 +20,7 @@ class Span:
 @dataclass(frozen=True)
 class Timeline:
     seconds: float
-    lanes: dict[str, list[Span]]  # By the label of a proposer or voter.
+    lanes: dict[str, list[Span]]  # By who called, with the stages in the order in which they began.
     pauses: list[float]  # Where long pauses were cut out.
 
 
@@ -38,7 +38,8 @@ def timeline(calls: Sequence[Call]) -> Timeline:
         end = max(end, start + (call.duration_s or 0))
     axis = end or 1
     lanes = defaultdict(list)
-    for call in sorted(ordered, key=lambda call: (call.stage == "vote", call.slot)):
-        label = labels.voter(call.slot) if call.stage == "vote" else labels.agent(call.slot)
+    stages = list(dict.fromkeys(call.stage for call in ordered))
+    for call in sorted(ordered, key=lambda call: (stages.index(call.stage), call.slot)):
+        label = labels.caller(call.stage, call.slot)
         lanes[label].append(Span(call, starts[call.id] / axis, (call.duration_s or 0) / axis))
     return Timeline(end, dict(lanes), [pause / axis for pause in pauses])

@@ -12,6 +12,7 @@ from slow_thinker.assessment.evaluators.scoring import check_evaluator, score
 from slow_thinker.models.base import content_hash
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import Evaluator
+from slow_thinker.models.replies import PlanText
 from tests.support.commands import wait_until
 from tests.support.records import PROMPT, make_proposal, make_steps
 
@@ -126,12 +127,16 @@ def test_a_command_gets_an_anonymous_plan_no_keys_and_no_shell(tmp_path, monkeyp
     assert arguments[1:] == ["$HOME; *"]
     given = json.loads(request)
     assert given["case"]["task"] == PROMPT.task
-    assert set(given["plan"]) == {"steps", "success_metrics", "estimated_complexity"}
+    assert set(given["plan"]) == {"steps", *PlanText.model_fields} - {"reasoning"}
     assert given["plan"]["steps"][2] == {
         "id": 3,
         "title": "Verify",
         "description": "Testing.",
         "depends_on": [2],
+        "owner": None,
+        "start_day": None,
+        "end_day": None,
+        "done_when": "",
     }
 
 

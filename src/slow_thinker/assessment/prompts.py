@@ -7,6 +7,7 @@ from math import ceil
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slow_thinker.assessment import answers as schemas
+from slow_thinker.llm.embedded.runtime import DEFAULT_CONTEXT_TOKENS
 from slow_thinker.models.config import Config
 from slow_thinker.models.exchange import Question
 from slow_thinker.models.llm_config import LlmConfig
@@ -97,3 +98,8 @@ class Assessor(Prompter):
         template = _templates().get_template(f"{name}.j2")
         text = template.render(listing=listing, count=count, criteria=criteria, small_model=self.llm.is_small)
         return self._question(name, schema, text.strip())
+
+
+def assessor_for(run: RunRecord, llm: LlmConfig, rubric: Mapping[str, str]) -> Assessor:
+    context_tokens = llm.context_tokens or (DEFAULT_CONTEXT_TOKENS if llm.is_embedded else None)
+    return Assessor(run, llm, rubric, context_tokens)

@@ -2,12 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import Protocol
 
 from slow_thinker.models.call import Call
 from slow_thinker.models.faults import Fault, StudyFault
 from slow_thinker.models.run import RunRecord
 
 JUDGE_ERROR = "A call to the judge ended as "  # The call's outcome follows.
+
+
+class _Question(Protocol):
+    """A call, or the specification of one."""
+
+    @property
+    def stage(self) -> str: ...
+    @property
+    def round(self) -> int: ...
+    @property
+    def slot(self) -> int: ...
+    @property
+    def part(self) -> int: ...
 
 
 def unanswered(calls: Iterable[Call]) -> list[Call]:
@@ -17,8 +31,9 @@ def unanswered(calls: Iterable[Call]) -> list[Call]:
     return [call for _, call in sorted(last.items()) if call.outcome == "failed"]
 
 
-def question_key(call: Call) -> tuple[str, int, int]:
-    return call.stage, call.round, call.slot
+def question_key(call: _Question) -> tuple[str, int, int, int]:
+    """Equal for all attempts at one question. A vote's `part` is its wave, which can change on a resume."""
+    return call.stage, call.round, call.slot, 0 if call.stage == "vote" else call.part
 
 
 def unanswered_in(run: RunRecord) -> list[Call]:
@@ -30,7 +45,7 @@ def unanswered_in(run: RunRecord) -> list[Call]:
 
 def to_ask_again(run: RunRecord) -> list[Call]:
     """The unanswered calls that a resume repeats. Outside a study, a round that has ended stands."""
-    return [call for call in unanswered_in(run) if run.cell or call.stage == "vote"]
+    return [call for call in unanswered_in(run) if run.cell or call.stage != "propose"]
 
 
 def is_resumable(run: RunRecord) -> bool:

@@ -19,6 +19,11 @@ def voter(slot: int) -> str:
     return f"V{slot}"
 
 
+def caller(stage: str, slot: int) -> str:
+    """Who makes a call: "P2", "V1", or for any other stage "rank #1"."""
+    return {"propose": agent(slot), "vote": voter(slot)}.get(stage, f"{stage} #{slot}")
+
+
 def call_name(stage: str, round_number: int, slot: int) -> str:
     """The name of a call in the console and in the Prefect UI, such as "propose r1 P2"."""
     if stage == "propose":

@@ -1,22 +1,26 @@
 """Putting one question to one model: within the limits and the budget, and with every attempt stored."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from slow_thinker.llm.reservation import Reservation, reservation_for
 from slow_thinker.models.call import Call, Stage
 from slow_thinker.models.errors import Interrupted, NoAnswer, TransientFailure
 from slow_thinker.models.exchange import Question, Request
 from slow_thinker.models.llm_config import LlmConfig
-from slow_thinker.models.proposal import Proposal, Vote
-from slow_thinker.protocol import attempts
+from slow_thinker.models.proposal import Proposal
+from slow_thinker.models.run import RunRecord
+from slow_thinker.protocol import attempts, labels
+from slow_thinker.protocol.faults import question_key
 from slow_thinker.protocol.replies.extraction import Unreadable, split_thinking
 from slow_thinker.runtime.workspace import Workspace
-from slow_thinker.store.budget import grant
+from slow_thinker.store.budget import Budget, grant
 from slow_thinker.store.calls import Ledger
 from slow_thinker.store.database import StoreBusy
+from slow_thinker.store.results import Result, save
+from slow_thinker.store.studies import study_budget
 
 T = TypeVar("T")
 
@@ -27,6 +31,8 @@ _WAITS_FOR_A_LOCKED_STORE = 20
 
 @dataclass(frozen=True)
 class CallSpec(Generic[T]):
+    """What to ask, of whom, and how to read the reply. `Call` explains the fields that they share."""
+
     stage: Stage
     round: int
     slot: int
@@ -37,27 +43,29 @@ class CallSpec(Generic[T]):
     shown: list[str] = field(default_factory=list)
     draft_key: str | None = None
 
+    @property
+    def name(self) -> str:
+        return labels.call_name(self.stage, self.round, self.slot)
+
 
 class Asker:
-    """Asks for one run, or for one assessment of it (`job_id`). Call it from a task with the MODEL_CALL policy."""
+    """Asks for a run, or for a job on it (`job_id`). Call it from a task that retries on TransientFailure."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        ledger: Ledger,
-        *,
-        repair_attempts: int = 0,
-        job_id: str | None = None,
-        earlier: Iterable[Call] = (),
-    ) -> None:
+    def __init__(self, workspace: Workspace, run: RunRecord, job_id: str | None = None) -> None:
+        study_id = run.cell.study_id if run.cell else None
+        budget = Budget(run.config.budget_usd, study_budget(workspace.store, study_id) if study_id else None)
         self.workspace = workspace
-        self.ledger = ledger
-        self._repair_attempts = repair_attempts
+        self.ledger = Ledger(workspace.store, workspace.leases, run.id, study_id, budget)
+        self.calls = [] if job_id else list(run.calls)
+        self._repair_attempts = run.config.repair_attempts
         self._job_id = job_id
-        self._calls = list(earlier)
+        self._results: dict[str, Any] = {each.call_id: each for each in run.proposals}
+        self._results |= {each.call_id: each for each in run.votes}
 
     def ask(self, spec: CallSpec[T]) -> T:
         """The valid answer. Raises TransientFailure for Prefect to retry, and NoAnswer once it is final."""
+        if answered := [call for call in self.history(spec) if call.outcome == "ok"]:
+            return self._recall(spec, answered)
         while attempts.may_ask(history := self.history(spec), self._repair_attempts):
             call, answer = self._attempt(spec, history)
             if answer is not None:
@@ -74,20 +82,28 @@ class Asker:
         return [call for call in self.attempts_at(spec) if not call.set_aside]
 
     def attempts_at(self, spec: CallSpec[T]) -> list[Call]:
-        calls = self.calls_of(spec.stage, spec.round)
-        # A voter is asked once, in whichever wave.
-        return [c for c in calls if c.slot == spec.slot and (c.part == spec.part or c.stage == "vote")]
+        return [call for call in self.calls if question_key(call) == question_key(spec)]
 
     def calls_of(self, stage: Stage, round_number: int) -> list[Call]:
-        return [call for call in self._calls if (call.stage, call.round) == (stage, round_number)]
+        return [call for call in self.calls if (call.stage, call.round) == (stage, round_number)]
 
     def adopt(self, calls: list[Call], proposal: Proposal | None) -> None:
         self.ledger.copy(calls, proposal)
-        self._calls += calls
+        self.calls += calls
 
     def set_aside(self, stage: Stage, round_number: int) -> None:
         """The stage has failed, so let a resume ask its unanswered slots afresh."""
         self.ledger.set_aside(call for call in self.calls_of(stage, round_number) if call.outcome != "ok")
+
+    def _recall(self, spec: CallSpec[T], answered: list[Call]) -> T:
+        """On a resume: the stored result, which keeps its ids, or else the stored reply, read again."""
+        for call in answered:
+            if call.id in self._results:
+                return cast(T, self._results[call.id])
+        answer = spec.read(answered[-1].reply or "", answered[-1].id)
+        if isinstance(answer, Result):
+            save(self.ledger.store, self.ledger.run_id, answer)
+        return answer
 
     def _attempt(self, spec: CallSpec[T], history: list[Call]) -> tuple[Call, T | None]:
         gateway = self.workspace.gateway
@@ -106,7 +122,7 @@ class Asker:
             reply = gateway.send(request)
         call, answer = _read(spec, call.model_copy(update=dict(reply)))
         call = _settled(call, reservation) if reservation else call
-        self._store(call, answer if isinstance(answer, Proposal | Vote) else None)
+        self._store(call, answer if isinstance(answer, Result) else None)
         self.workspace.listener.call_ended(call, answer)
         return call, answer
 
@@ -141,8 +157,8 @@ class Asker:
             prompt=request.messages,
         )
 
-    def _store(self, call: Call, result: Proposal | Vote | None) -> None:
-        self._calls.append(call)
+    def _store(self, call: Call, result: Result | None) -> None:
+        self.calls.append(call)
         # The reply is paid for, so it is worth minutes of waiting.
         for _ in range(_WAITS_FOR_A_LOCKED_STORE):
             with suppress(StoreBusy):

@@ -1,6 +1,7 @@
-"""The retry policies of the stages."""
+"""How a function becomes a stage's Prefect task."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -9,30 +10,28 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.utilities.annotations import quote
 
-from slow_thinker.models.errors import TransientFailure
-from slow_thinker.protocol.attempts import RETRY_DELAYS_S
 from slow_thinker.runtime.orchestration.history import note_task_run
-from slow_thinker.store.database import StoreBusy
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
+@dataclass(frozen=True)
 class RetryPolicy:
-    def __init__(self, on: type[Exception], delays_s: list[float]) -> None:
-        self.on = on
-        self.delays_s = delays_s
+    """A task that raises `on` is tried again after each delay.
+
+    A model call is also bound by protocol/attempts.py, which counts its stored attempts across resumes.
+    """
+
+    on: type[Exception]
+    delays_s: list[float]
 
     def applies(self, task: Any, task_run: Any, state: State[Any]) -> bool:
-        return isinstance(state.data, self.on)
-
-
-MODEL_CALL = RetryPolicy(TransientFailure, RETRY_DELAYS_S)
-STORE_WRITE = RetryPolicy(StoreBusy, [1.0])
+        return isinstance(state.result(raise_on_failure=False), self.on)
 
 
 def opaque(value: R) -> R:
-    """Keep Prefect from walking a large argument. The task gets the value itself."""
+    """Keep Prefect from searching a large argument for futures. The task gets the value itself."""
     return cast(R, quote(value))
 
 

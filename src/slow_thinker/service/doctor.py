@@ -64,8 +64,8 @@ def _prefect() -> str:
 def _probe(llm: LlmConfig, *, budget_usd: float | None) -> str:
     """With the settings that a run sends, so that a server that would refuse them does so now."""
     from slow_thinker.llm.reservation import reservation_for
+    from slow_thinker.readiness import ready_models
     from slow_thinker.runtime.workspace import Workspace
-    from slow_thinker.tasks.register import ready_models
 
     with prefect_server() if llm.api_key_block else nullcontext(), Workspace() as workspace:
         ready_models(workspace, [llm], budgeted=budget_usd is not None)

@@ -39,7 +39,7 @@ class Ledger:
                 raise Interrupted("Another process has taken this run over.")
             if not has_room(db, self.budget, self.run_id, self.study_id, call.reserved_usd or 0):
                 return False
-            # Only now: a round's calls begin together, and the first one stores the passages of all.
+            # Inside the transaction, so that of calls that begin together only the first stores shared passages.
             digests = _insert(db, self.run_id, self.study_id, call, draft_key, self._stored_passages)
         self._stored_passages.update(digests)
         return True
@@ -49,7 +49,7 @@ class Ledger:
         packed, _ = exchanges.pack(call)
         with self.store.writing() as db:
             _update(db, call, exchange=packed)
-            if result is not None and self.leases.holds(db, self.run_id):
+            if result is not None and self.leases.holds(db, call.job_id or self.run_id):
                 write_result(db, self.run_id, result)
 
     def copy(self, calls: list[Call], result: Result | None) -> None:

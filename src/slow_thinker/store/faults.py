@@ -23,7 +23,7 @@ def runs_with_faults(db: Connection, study_id: str) -> Iterator[tuple[RunRecord,
         ~col(answer.content)["set_aside"].as_boolean(),
         *(
             col(answer.content)[key].as_string() == col(CallRow.content)[key].as_string()
-            for key in ("stage", "round", "slot")
+            for key in ("stage", "round", "slot", "part")
         ),
     )
     failed = select(col(CallRow.run_id)).filter_by(study_id=study_id, job_id=None, outcome="failed")

@@ -88,7 +88,8 @@ def rewind(store: Store, run_id: str, number: int) -> RunRecord:
     """Undo the end of a round and all that followed it. Every call stays on record."""
     with store.writing() as db:
         run = read_run(db, run_id, texts=False)
-        set_aside(db, (call for call in run.calls if call.stage == "vote" or call.round > number))
+        since = (call for call in run.calls if call.round >= number)
+        set_aside(db, (call for call in since if (call.stage, call.round) != ("propose", number)))
         later = [proposal.id for proposal in run.proposals if proposal.round > number]
         for rows in (
             delete(tables.RoundRow).where(col(tables.RoundRow.number) >= number),

@@ -8,7 +8,8 @@ from functools import partial
 
 from slow_thinker.models.errors import BudgetReached, EvaluatorOutage, Outage, SlowThinkerError, StoreError
 from slow_thinker.models.run import RunRequest
-from slow_thinker.models.study import StudyRecord
+from slow_thinker.models.study import StudyDesign, StudyRecord
+from slow_thinker.readiness import ready_run
 from slow_thinker.runtime.orchestration.backlog import Backlog
 from slow_thinker.runtime.orchestration.scopes import task_scope
 from slow_thinker.runtime.workspace import Workspace
@@ -26,7 +27,7 @@ _RUNS_AHEAD_OF_HISTORY = 30
 Protocol = Callable[[RunRequest], None]
 
 
-class _Watch:
+class _CircuitBreaker:
     """Stops a study whose remaining runs would be paid for in vain."""
 
     def __init__(self, store: Store, study: StudyRecord) -> None:
@@ -36,7 +37,7 @@ class _Watch:
         self._lock = threading.Lock()
 
     def new_run_ended(self, outage: Exception | None) -> None:
-        """Resumed runs don't count, or ten that can never finish would hold up all the others for good."""
+        """Only new runs count. Otherwise ten resumed runs that can never finish would stop every attempt."""
         with self._lock:
             self._streak = self._streak + 1 if outage else 0
             is_unscored = isinstance(outage, EvaluatorOutage) and self._unproven
@@ -67,12 +68,19 @@ def evaluator_failure(store: Store, study_id: str, runs: int = 1, cases: int = 1
     return SlowThinkerError("\n".join([*causes, advice]))
 
 
+def ready_arms(workspace: Workspace, design: StudyDesign, *, budgeted: bool) -> None:
+    """Check every arm's models and keys, and load embedded models. Call it on the main thread."""
+    prompts = {key: case.prompt for case in design.cases for key in case.config_ids.values()}
+    for key, prompt in prompts.items():
+        ready_run(workspace, RunRequest(prompt=prompt, config=design.configs[key]), budgeted=budgeted)
+
+
 def run_all(
     workspace: Workspace, study: StudyRecord, requests: Iterable[RunRequest], protocol: Protocol, at_once: int
 ) -> None:
     """After an error that stops the study no run is begun, and those in flight end by themselves."""
     running: set[Future[None]] = set()
-    run_one = partial(_run_one, workspace, protocol, _Watch(workspace.store, study))
+    run_one = partial(_run_one, workspace, protocol, _CircuitBreaker(workspace.store, study))
     backlog = Backlog(max(at_once, _RUNS_AHEAD_OF_HISTORY), workspace.pause)
     with ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
         try:
@@ -101,7 +109,7 @@ def _fewer_than(limit: int, running: set[Future[None]]) -> set[Future[None]]:
             return running
 
 
-def _run_one(workspace: Workspace, protocol: Protocol, watch: _Watch, request: RunRequest) -> None:
+def _run_one(workspace: Workspace, protocol: Protocol, breaker: _CircuitBreaker, request: RunRequest) -> None:
     """Raises only what the study's other runs would meet too."""
     store, cell = workspace.store, request.cell
     assert cell
@@ -127,6 +135,6 @@ def _run_one(workspace: Workspace, protocol: Protocol, watch: _Watch, request: R
         )
         outage = None if status == "failed" or isinstance(error, BudgetReached) else error
     else:
-        watch.run_scored()
+        breaker.run_scored()
     if earlier is None:
-        watch.new_run_ended(outage)
+        breaker.new_run_ended(outage)

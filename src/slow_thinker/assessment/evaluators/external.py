@@ -22,6 +22,7 @@ from slow_thinker.models.case import Prompt
 from slow_thinker.models.evaluators import CommandEvaluator, PythonEvaluator
 from slow_thinker.models.grade import Grade, Unscored
 from slow_thinker.models.proposal import Proposal
+from slow_thinker.models.replies import PlanText, StepText
 
 MAX_OUTPUT_BYTES = 10_000_000
 POLL_S = 0.01
@@ -92,13 +93,15 @@ def _anonymous(proposal: Proposal) -> dict[str, object]:
     steps = [
         {
             "id": step.number,
-            "title": step.title,
-            "description": step.description,
+            **step.model_dump(mode="json", include=set(StepText.model_fields)),
             "depends_on": [numbers[earlier] for earlier in step.depends_on],
         }
         for step in proposal.steps
     ]
-    return {"steps": steps, **proposal.model_dump(include={"success_metrics", "estimated_complexity"})}
+    return {
+        "steps": steps,
+        **proposal.model_dump(mode="json", include=set(PlanText.model_fields) - {"reasoning"}),
+    }
 
 
 def _run(command: list[str], folder: str, request: str, timeout_s: float, cancelled: threading.Event) -> str:

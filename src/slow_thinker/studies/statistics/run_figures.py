@@ -10,7 +10,7 @@ from slow_thinker.models.findings import Ending, Measure
 from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import lineage
-from slow_thinker.protocol.faults import counted_calls, outages_of
+from slow_thinker.protocol.faults import counted_calls, outages_of, question_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,12 +86,18 @@ def figures_of(run: RunRecord, evaluator_ids: Mapping[str, str], main: str | Non
 
 
 def critical_path_s(run: RunRecord) -> float:
-    """The time that the run's calls would take with no queue: each round and wave waits for its slowest."""
+    """The time that the run's calls would take with no queue.
+
+    Each round, each wave of votes and each other stage waits for its slowest question, retries included.
+    """
     rounds: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-    waves: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    other_steps: dict[object, dict[object, float]] = defaultdict(lambda: defaultdict(float))
     for call in counted_calls(run):
-        step = rounds[call.round] if call.stage == "propose" else waves[call.part]
-        step[call.slot] += call.duration_s or 0
+        if call.stage == "propose":
+            rounds[call.round][call.slot] += call.duration_s or 0
+        else:
+            step = (call.stage, call.part if call.stage == "vote" else call.round)
+            other_steps[step][question_key(call)] += call.duration_s or 0
     late = {ended.number: ended.late_slots for ended in run.rounds}
     now = 0.0
     busy_until: dict[int, float] = {}  # A late call may still hold up the round that it joins.
@@ -99,7 +105,7 @@ def critical_path_s(run: RunRecord) -> float:
         for slot, seconds in rounds[number].items():
             busy_until[slot] = max(now, busy_until.get(slot, 0)) + seconds
         now = max([now, *(end for slot, end in busy_until.items() if slot not in late.get(number, ()))])
-    return now + sum(max(wave.values()) for wave in waves.values())
+    return now + sum(max(step.values()) for step in other_steps.values())
 
 
 def _ending(run: RunRecord) -> Ending:
