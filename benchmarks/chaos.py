@@ -19,13 +19,13 @@ from tests.support.standin import PRICE, Answer, Seen, StandIn
 from tests.support.standin_answers import default_answer
 
 PASSING = [Answer(status=500), Answer(status=529), Answer(status=429), Answer(drop=True), Answer(cut=True)]
+OUTAGES = [Answer(status=401), Answer(status=503, headers={"Retry-After": "9999"})]  # They stop their run.
 LASTING = [
-    Answer(status=401),
-    Answer(status=500),
     Answer("Not JSON at all."),
     Answer('{"steps": [{"id": 1,', finish_reason="length"),
     Answer("", finish_reason="content_filter"),
 ]
+_MOST_OUTAGES = 5  # For one run, which has three stages.
 Question = tuple[str, str]  # The model and the prompt.
 
 
@@ -44,7 +44,9 @@ class FlakyPanel:
             answer["choice"] = rng.choice(seen.schema["properties"]["choice"]["enum"])
         if luck < 0.1:
             return rng.choice(LASTING)
-        if luck < 0.2 and self.asked[seen.model, seen.text] <= rng.randint(1, 2):
+        if luck < 0.12 and self.asked[seen.model, seen.text] == 1:
+            return rng.choice(OUTAGES)
+        if 0.12 <= luck < 0.2 and self.asked[seen.model, seen.text] <= rng.randint(1, 2):
             return rng.choice(PASSING)
         return Answer(answer, delay=rng.uniform(0, 0.2))
 
@@ -53,6 +55,7 @@ class FlakyPanel:
 class Outcome:
     kills: int = 0
     stops_at_the_budget: int = 0
+    stops_for_outages: int = 0
     calls: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
 
@@ -108,7 +111,9 @@ def _billed(provider: StandIn) -> float:
 
 def run_chaos(runs: int, kills: int, seed: int = 1) -> Outcome:
     with workload.scratch_home(), StandIn(FlakyPanel(seed)) as provider:
-        workload.timed(*_study(provider, runs, 1000))
+        for _ in range(_MOST_OUTAGES):
+            if subprocess.run(_study(provider, runs, 1000), capture_output=True).returncode == 0:
+                break
         expected, requests, budget = _winners(_stored()), len(provider.requests), _billed(provider) * 0.7
     rng, outcome, panel = random.Random(seed), Outcome(), FlakyPanel(seed)
     moments = sorted(rng.sample(range(1, int(requests * 0.9)), kills))
@@ -126,7 +131,8 @@ def run_chaos(runs: int, kills: int, seed: int = 1) -> Outcome:
             time.sleep(rng.uniform(0, 0.15))
             process.kill()
             exit_code = process.wait()
-            assert exit_code in (0, 4, -9), f"The study exited with {exit_code}."
+            outcome.stops_for_outages += exit_code == 1
+            assert exit_code in (0, 1, 4, -9) and outcome.stops_for_outages < _MOST_OUTAGES, exit_code
             stored = _stored()
             records |= _ended_records(stored)
             for question in map(_question, _answers(stored)):

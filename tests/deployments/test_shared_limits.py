@@ -28,7 +28,7 @@ def workers(prefect):
 
 def ask(workspace, llm):
     with workspace.turn(llm):
-        return workspace.gateway.send(workspace.gateway.prepare(llm, question(), budgeted=False))
+        return workspace.gateway.send(workspace.gateway.prepare(llm, question()))
 
 
 def ask_all(workspaces, llm):

@@ -66,8 +66,9 @@ def test_a_whole_record_reads_back_as_it_was_stored(store):
     assert import_run(store, run) and not import_run(store, run)
 
     stored = load_run(store, run.id)
+    as_written = load_run(store, run.id, texts=False)  # With no `previous_id`, which is worked out.
     for field in ("prompt", "config", "rounds", "proposals", "votes", "plan", "analyses", "created_at"):
-        assert getattr(stored, field) == getattr(run, field)
+        assert getattr(as_written, field) == getattr(run, field)
     assert {each.id: each for each in stored.calls} == {each.id: each for each in run.calls}
     assert sorted(map(repr, stored.scores)) == sorted(map(repr, run.scores))
     [summary] = list_runs(store)

@@ -31,7 +31,7 @@ def test_a_full_disk(store):
     with pytest.raises(StoreError, match="Free some disk space"):
         import_run(store, records.make_run(seed=2, steps=30))
     assert [run.id for run in list_runs(store)] == [kept.id]
-    assert load_run(store, kept.id).plan == kept.plan
+    assert load_run(store, kept.id, texts=False).plan == kept.plan
 
 
 def test_a_locked_database_can_be_read_but_not_written(home, monkeypatch):

@@ -56,8 +56,7 @@ def test_forty_runs_at_once_complete_and_prefects_history_has_every_call(tmp_pat
         assert history.execute("SELECT state_type FROM flow_run").fetchall() == [("COMPLETED",)]
         events = history.execute("SELECT id FROM events WHERE event LIKE 'prefect.task-run.%'").fetchall()
         assert len(history.execute("SELECT id FROM log").fetchall()) < 20
-    outside_the_runs = sum(name.endswith(" study") for name, _ in tasks)  # Only these are ever Pending.
-    assert len(events) == 2 * len(tasks) + outside_the_runs
+    assert len(events) == 3 * len(tasks)
     assert sum(name.startswith(("propose ", "vote ")) for name, _ in tasks) == 800
     assert {state for _, state in tasks} == {"COMPLETED"}
 
