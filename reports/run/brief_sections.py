@@ -43,15 +43,17 @@ def sections(run: RunRecord, brief: Brief, *, rest_is_in: str) -> list[Section]:
     against = [_objection(each, by_id) for each in brief.objections]
     if brief.further_objections:
         against.append(Item(f"{counted(len(brief.further_objections), 'more point')}: {rest_is_in}"))
+    if any(each.is_quoted for each in brief.objections):
+        against.append(
+            Item("These are picked out of the votes by their wording, so the votes may hold more.")
+        )
     readers = [vote for vote in run.votes if brief.voted_on.id in vote.shown]
     if readers and not against and all(vote.flaws for vote in readers):
         against.append(Item("No voter named a flaw in it."))
     against += [Item(text, lead="Automatic check") for text in brief.checks]
     constraints = [
         Item(
-            f"{each.status}: {in_words(Said(each.how, each.shown, 'its author'), by_id)}"
-            if each.how
-            else f"{each.status}.",
+            f"{named(each.how, each.shown, by_id)} ({each.status}.)" if each.how else f"{each.status}.",
             lead=each.text.rstrip(".。"),
         )
         for each in brief.constraints
@@ -107,4 +109,4 @@ def _objection(objection: Objection, by_id: ById) -> Item:
     fixes = [f"Fix, from {_quoted(fix, by_id)}"] if fix else []
     if len(quotes) == 1:
         return Item(quotes[0], _lead(objection), fixes)
-    return Item("in like words, quoted from their votes", _lead(objection), [*quotes, *fixes])
+    return Item("in similar words", _lead(objection), [*quotes, *fixes])

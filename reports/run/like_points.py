@@ -76,6 +76,6 @@ def _likeness(points: Sequence[Point], background: Sequence[str]) -> dict[tuple[
 
 def _differ_in_one_place(one: str, other: str) -> bool:
     """As "The rota has no sickness rule" and "The rota has no holiday rule" do, which are two faults."""
-    words = [[word for word in wording.words(wording.key(text)) if word.strip()] for text in (one, other)]
-    edits = [edit for edit, *_ in SequenceMatcher(None, *words).get_opcodes() if edit != "equal"]
+    a, b = [[word for word in wording.words(wording.key(text)) if word.strip()] for text in (one, other)]
+    edits = [edit for edit, *_ in SequenceMatcher(None, a, b).get_opcodes() if edit != "equal"]
     return edits == ["replace"]

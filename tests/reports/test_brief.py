@@ -42,7 +42,7 @@ def test_every_view_opens_with_the_brief_in_order(capsys):
         "Step 2 starts on day 15, before its prerequisite",
         "Plan A moves on a weekday, while plan B moves on a weekend.",
         "Can the lease be extended?",
-        "Step 1: Quotes are capped.",
+        "Quotes are capped. (Step 1.)",
         "No step claims to meet it.",
         "Owner: IT lead · Days 1 to 20",
         "`ping` answers",
