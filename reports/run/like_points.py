@@ -9,9 +9,9 @@ from statistics import fmean
 
 from slow_thinker.protocol.lineage import wording
 
-_ALIKE = 0.3
+_ALIKE = 0.26
 _SAME_STEPS_BONUS = 0.08
-_QUOTES_BONUS = 0.1  # Sentences of free text say more than the fault, which lowers their likeness.
+_QUOTES_BONUS = 0.06  # Sentences of free text say more than the fault, which lowers their likeness.
 _PLACE = re.compile(
     r"\[#\d+\]|\b(?:steps?|pasos?|proposals?|propuestas?) \d+|(?:步骤|方案) ?\d+|第 ?\d+ ?步", re.I
 )

@@ -65,9 +65,10 @@ _SINGULAR_LISTS = ("vorschlag", "voorstel", "förslag", "forslag")  # As in "Vor
 
 _ORDINAL = "first|second|third|fourth|last|primera?|segund[ao]|tercera?|erste|zweite|dritte"
 _MAY_MEAN_A_PLAN = re.compile(
-    rf"\b(?:{_NOUNS}|{_NOUN}|plans?|la|option|opción|candidate)\s#?(?:\d\d?(?!{_NOT_A_NAME})|(?:one|two|three)\b)"
+    rf"\b(?:{_NOUNS}|{_NOUN}|plans?|la|option|opción|candidate)\s#?\d\d?(?!{_NOT_A_NAME})"
+    r"|\bproposal (?:one|two|three)\b"
     rf"|\b(?:{_NOUNS}|plans) \d|(?<!\w)#\d\b|(?:{_UNSPACED_NOUN}) ?[\d{_HAN_DIGITS}](?![致样般])"
-    rf"|\b(?:{_ORDINAL})[nr]? (?:{_NOUN}|plan|one)\b|第[\d{_HAN_DIGITS}].?(?:{_UNSPACED_NOUN})",
+    rf"|\b(?:{_ORDINAL})[nr]? (?:{_NOUN}|plan|one)\b|第[\d{_HAN_DIGITS}][个份种套号]?(?:{_UNSPACED_NOUN})",
     re.I,
 )
 _LIST_GOES_ON = re.compile(rf"(?:{_AND}|, ){_NUMBER}", re.I)
@@ -122,9 +123,10 @@ def key(text: str, shown: Sequence[str], by_id: ById) -> str | None:
     """Its author's order, such as "1 = plan B, 2 = plan A", if words that may mean a plan are left in the text."""
     pieces = mentions(text, shown, by_id)
     left = [piece for piece in pieces if isinstance(piece, str)]
+    lists = [] if _MARKER.search(text) else filter(None, map(_LIST_GOES_ON.match, left))
     is_needed = (
         any(map(_MAY_MEAN_A_PLAN.search, left))
-        or any(_LIST_GOES_ON.match(piece) for piece in left)
+        or any(int(each["number"]) <= len(shown) for each in lists)
         or (pieces == left and _counts_things(text, len(shown)))
     )
     places = (f"{n} = {plan_label(by_id[each], by_id)}" for n, each in enumerate(shown, 1) if each in by_id)

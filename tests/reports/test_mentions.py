@@ -70,8 +70,17 @@ def test_a_list_ends_with_its_conjunction():
     assert named("In Proposals 1 and 2, 3 stay.", SHOWN, BY_ID) == "In plan B and plan C, 3 stay."
 
 
-def test_steps_and_days_need_no_key():
-    assert key("Step 1 ends on day 3, and step 2 starts on day 2.", SHOWN, BY_ID) is None
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Step 1 ends on day 3, and step 2 on day 2.",
+        "All plan one pause.",
+        "[#1] vende 4 t y [#2], 3 t.",
+        "第三方方案",
+    ],
+)
+def test_other_words_need_no_key(text):
+    assert key(text, SHOWN, BY_ID) is None
 
 
 def test_a_plan_that_was_replaced_is_named_with_its_round():
