@@ -18,6 +18,7 @@ from markupsafe import Markup
 
 from slow_thinker.protocol import labels
 from slow_thinker.reports import formatting
+from slow_thinker.reports.markdown_html import inline_html, markdown_html
 
 _FOLDER = Path(__file__).parent
 _VIEWS = {view: FileSystemLoader(_FOLDER / view / "templates") for view in ("run", "study", "library")}
@@ -73,7 +74,10 @@ def _environment() -> Environment:
         moment=moment,
         colour=colour,
         percent=percent,
+        markdown=markdown_html,
+        inline=inline_html,
     )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
 
 

@@ -29,6 +29,9 @@ class AnalysisView:
     marks: dict[str, dict[str, float]]  # Proposal id -> criterion -> mean over the rankings.
     verdict: str
 
+    def shown_in(self, call_id: str) -> list[str]:
+        return next((call.shown for call in self.calls if call.id == call_id), [])
+
     def model(self, slot: int) -> str:
         panel = self.analysis.config.llm_configs
         return panel[(slot - 1) % len(panel)].model

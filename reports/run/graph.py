@@ -1,24 +1,33 @@
 """The geometry of a plan's dependency drawing. Graphviz places empty boxes; the template writes the text.
 
 Graphviz can take minutes over a tangled plan, deaf to Ctrl-C, so such a plan is set out in plain rows instead.
+A narrow screen gets one column of steps, with the arrows in lanes beside it.
 """
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
+from typing import NamedTuple
 
 import pygraphviz
+from rich.cells import cell_len
 
 from slow_thinker.models.proposal import Step
 
 _ROOM = 1040  # The width that a drawing has on a wide screen.
 _BOX_WIDTHS = 190, 400
-_BOX_HEIGHTS = 52, 69  # For a title of one line, and of two.
 _BOX_PADDING = 56  # Its border, padding and the step's number.
-_LETTER_WIDTH = 7.6
+_BOX_MARGINS = 16  # Above and below its text.
+_LINE_HEIGHT = 17
+_LETTER_WIDTH = 7.8  # On the generous side for lower case. A Chinese character takes two.
+_CAPITAL_EXTRA = 3
+_UNBROKEN = re.compile(r"[!-\u2e7f]+ ?|.", re.DOTALL)  # A word, or a character of a script without spaces.
+_MOST_LANES = 8
 _GAP = 20
 _MARGIN = 4
 _BEND = 32
@@ -42,12 +51,34 @@ class Graph:
     is_routed: bool = True  # Whether arrows go round the boxes in their way.
 
 
+class Arc(NamedTuple):
+    start: int  # Rows of the column.
+    end: int
+    lane: int  # From 1, outwards. 0 for an arrow straight down to the next row.
+
+
+@dataclass(frozen=True)
+class Column:
+    order: list[int]  # Positions in the plan, from the top row down.
+    arcs: list[Arc]  # Empty if they are too many to follow.
+    lanes: int
+
+
 def _in_order(needs: Sequence[Sequence[int]]) -> list[int] | None:
-    """Each step after its prerequisites. None for a circle, which only an imported run can hold."""
+    """Each step after its prerequisites, else in the plan's order. None for a circle, as an import may hold."""
+    sorter = TopologicalSorter(dict(enumerate(needs)))
     try:
-        return list(TopologicalSorter(dict(enumerate(needs))).static_order())
+        sorter.prepare()
     except CycleError:
         return None
+    order: list[int] = []
+    ready: list[int] = []
+    while sorter.is_active():
+        for step in sorter.get_ready():
+            heappush(ready, step)
+        order.append(heappop(ready))
+        sorter.done(order[-1])
+    return order
 
 
 def _direct(needs: Sequence[Sequence[int]], order: Sequence[int]) -> tuple[list[Edge], list[int]]:
@@ -65,17 +96,33 @@ def _direct(needs: Sequence[Sequence[int]], order: Sequence[int]) -> tuple[list[
     return sorted(edges, key=lambda edge: edge[::-1]), layers
 
 
-def _shape(layers: Sequence[int], longest_title: int) -> Shape:
-    """A broad, shallow plan runs sideways."""
+def _text_width(text: str) -> float:
+    return cell_len(text) * _LETTER_WIDTH + sum(map(str.isupper, text)) * _CAPITAL_EXTRA
+
+
+def _line_count(title: str, room: int) -> int:
+    lines, used = 1, 0.0
+    for width in map(_text_width, _UNBROKEN.findall(title)):
+        if used and used + width > room:
+            lines, used = lines + 1, 0
+        used += width
+        while used > room + _LETTER_WIDTH:  # A word longer than the line is broken.
+            lines, used = lines + 1, used - room
+    return lines
+
+
+def _shape(layers: Sequence[int], steps: Sequence[Step]) -> Shape:
+    """Boxes are tall enough for the longest title. A broad, shallow plan runs sideways."""
     depth, breadth = max(layers) + 1, max(Counter(layers).values())
     sideways = depth < breadth and breadth > 4
     across = depth if sideways else breadth
-    text = longest_title * _LETTER_WIDTH
-    # Boxes that stand side by side take two lines, so that a phone shows more of the drawing.
+    text = max(_text_width(step.title) for step in steps)
     wanted = _BOX_PADDING + (text if across == 1 else 0.6 * text)
     narrowest, widest = _BOX_WIDTHS
     width = max(narrowest, min(widest, round(wanted) + 1, _ROOM // across - 2 * _GAP))
-    return sideways, width, _BOX_HEIGHTS[_BOX_PADDING + text > width]
+    lines = max(_line_count(step.title, width - _BOX_PADDING) for step in steps)
+    lines += any(step.owner or step.start_day or step.end_day for step in steps)
+    return sideways, width, _BOX_MARGINS + _LINE_HEIGHT * lines
 
 
 @lru_cache(maxsize=256)
@@ -153,12 +200,36 @@ def _rows(layers: Sequence[int], edges: Sequence[Edge], implied: int, shape: Sha
     )
 
 
-def draw(steps: Sequence[Step]) -> Graph:
+def _needs(steps: Sequence[Step]) -> list[list[int]]:
     positions = {step.id: position for position, step in enumerate(steps)}
-    needs = [sorted({positions[each] for each in step.depends_on if each in positions}) for step in steps]
+    return [sorted({positions[each] for each in step.depends_on if each in positions}) for step in steps]
+
+
+def draw_column(steps: Sequence[Step]) -> Column:
+    """All arrows from one step share a lane, which is free again below the last of them."""
+    needs = _needs(steps)
+    order = _in_order(needs) or list(range(len(steps)))
+    rows = {position: row for row, position in enumerate(order)}
+    spans = sorted((rows[needed], rows[step]) for needed, step in _direct(needs, order)[0])
+    last_ends = dict(spans)
+    lane_of: dict[int, int] = {}
+    busy_until = [-1] * (len(steps) + 1)
+    for start, end in last_ends.items():
+        if end > start + 1:
+            lane_of[start] = next(lane for lane in range(1, len(busy_until)) if busy_until[lane] <= start)
+            busy_until[lane_of[start]] = end
+    lanes = max(lane_of.values(), default=0)
+    if lanes > _MOST_LANES:
+        return Column(order, [], 0)
+    arcs = [Arc(start, end, lane_of[start] if end > start + 1 else 0) for start, end in spans if start < end]
+    return Column(order, arcs, lanes)
+
+
+def draw(steps: Sequence[Step]) -> Graph:
+    needs = _needs(steps)
     order = _in_order(needs)
     edges, layers = _direct(needs, order or range(len(steps)))
-    shape = _shape(layers, max(len(step.title) for step in steps))
+    shape = _shape(layers, steps)
     implied = sum(map(len, needs)) - len(edges)
     if order and sum(layers[step] - layers[needed] for needed, step in edges) <= _MOST_ROUTED:
         return _layout(len(steps), tuple(edges), implied, shape)

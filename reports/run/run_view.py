@@ -7,12 +7,25 @@ from slow_thinker.models.call import Usage
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord
 from slow_thinker.protocol import labels, lineage
 from slow_thinker.protocol.labels import prerequisites
-from slow_thinker.protocol.lineage import wording
 from slow_thinker.protocol.lineage.matching import Matcher
-from slow_thinker.reports.run import assessment_view, call_words, graph, process_view, verdict, votes_view
+from slow_thinker.protocol.plan_checks import plan_faults
+from slow_thinker.reports.run import (
+    assessment_view,
+    call_words,
+    graph,
+    process_view,
+    schedule,
+    side_by_side,
+    verdict,
+    votes_view,
+)
+from slow_thinker.reports.run.brief import brief
 from slow_thinker.reports.run.candidates import Candidates
 from slow_thinker.reports.run.passages import Passages
+from slow_thinker.reports.run.quoting import Quoter, card_id
 from slow_thinker.reports.run.timeline import timeline
+
+OUTLINE_LENGTH = 16  # The most steps, owners or checks that are listed where space is short.
 
 
 def run_context(run: RunRecord) -> dict[str, object]:
@@ -20,18 +33,27 @@ def run_context(run: RunRecord) -> dict[str, object]:
     matcher = Matcher()
     origins = lineage.trace(run.proposals, matcher)
     analysis_ids = {analysis.id for analysis in run.analyses}
+    delivered = candidates.delivered
+    anchor = (delivered or run.proposals[-1]) if len(run.proposals) > 1 else None
     return {
         "run": run,
         "plan": run.plan,
-        "winner": candidates.winner,
+        "winner": candidates.winner,  # The plan that was voted for.
+        "delivered": delivered,
+        "brief": brief(run),
+        "owners": schedule.by_owner(run.plan.steps) if run.plan else {},
+        "schedule": schedule.schedule(run.plan.steps) if run.plan else None,
+        "outline_length": OUTLINE_LENGTH,
         "candidates": candidates,
         "warnings": verdict.warnings(run),
         "decision": verdict.decision(run, run.plan) if run.plan else None,
         "origins": origins,
-        "shares": lineage.shares(candidates.winner.steps, origins) if candidates.winner else {},
+        "shares": lineage.shares(delivered.steps, origins) if delivered else {},
         "grid": process_view.grid(run, matcher),
         "stopped_early": process_view.stopped_early(run),
         "convergence": process_view.convergence(run, matcher),
+        "comparisons": anchor and side_by_side.side_by_side(run.proposals, anchor, matcher),
+        "first_pair": anchor and side_by_side.first_pair(run.proposals, anchor),
         "timeline": timeline(run.calls),
         "voters": votes_view.voters(run),
         "firmness": votes_view.firmness(run, candidates),
@@ -46,7 +68,11 @@ def run_context(run: RunRecord) -> dict[str, object]:
         "passages": Passages(),
         "draw": graph.draw,
         "prerequisites": prerequisites,
-        "title_key": wording.key,
+        "draw_column": graph.draw_column,
+        "days": schedule.days_in_words,
+        "plan_faults": plan_faults,
+        "quote": Quoter(candidates.by_id),
+        "card_id": card_id,
         "usage_of": Usage.of,
         "call_name": labels.call_name,
         "words": call_words,

@@ -1,10 +1,12 @@
+from itertools import combinations
 from random import Random
 
 import pytest
 
 from slow_thinker.models.proposal import Step
 from slow_thinker.protocol.replies.step_reading import MAX_STEPS
-from slow_thinker.reports.run.graph import draw
+from slow_thinker.reports.run.graph import draw, draw_column
+from tests.support.records import make_run
 
 SHAPES = {
     "every earlier step": lambda step, random: range(step),
@@ -48,3 +50,17 @@ def test_a_plan_listed_goal_first_loses_its_implied_arrows():
 @pytest.mark.parametrize("shape", ["two full layers", "layered", "random"])
 def test_a_tangled_plan_is_kept_from_graphviz(shape):
     assert not draw(goal_first(shape)).is_routed
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_in_one_column_arrows_run_down_and_only_those_from_one_step_share_a_stretch_of_lane(seed):
+    steps = make_run(steps=15, seed=seed, refinement_rounds=0).plan.steps[::-1]
+    column = draw_column(steps)
+    rows = {steps[position].id: row for row, position in enumerate(column.order)}
+    needed = {(rows[each], rows[step.id]) for step in steps for each in step.depends_on}
+    assert all(start < end for start, end in needed)
+    assert {(arc.start, arc.end) for arc in column.arcs} <= needed
+    assert len(column.arcs) == len(draw(steps).paths)
+    for one, other in combinations(column.arcs, 2):
+        if one.lane == other.lane and one.start != other.start:
+            assert one.end <= other.start

@@ -16,7 +16,15 @@ from slow_thinker.reports.run import call_words
 from slow_thinker.reports.run.graph import draw
 from slow_thinker.reports.run.timeline import timeline
 from tests.support import records
-from tests.support.records import make_run, make_steps, with_analysis, with_scores
+from tests.support.recorded import NAMES, recorded_run
+from tests.support.records import (
+    make_run,
+    make_steps,
+    with_analysis,
+    with_scores,
+    with_structure,
+    with_winner,
+)
 
 
 def sections(run):
@@ -25,6 +33,7 @@ def sections(run):
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
     assert set(re.findall(r'href="#([^"]+)"', page)) <= set(ids)
+    page = re.sub("<script.*?</script>", "", page, flags=re.DOTALL)
     found = re.findall(r'<section id="(\w+)"[^>]*>(.*?)</section>', page, re.DOTALL)
     return {name: " ".join(unescape(re.sub("<[^>]+>", " ", body)).split()) for name, body in found}
 
@@ -36,9 +45,9 @@ def changed(record, **fields):
 def test_a_plain_run():
     run = make_run()
     said = sections(run)
-    assert list(said) == ["verdict", "plan", "process", "votes", "provenance"]
-    assert "Plan B (P2) won with 2 of 3 valid votes" in said["verdict"]
-    assert "A P1 anthropic/model-one B P2 openai/model-two" in said["verdict"]
+    assert list(said) == ["brief", "plan", "process", "votes", "provenance"]
+    assert "Plan B (P2) won with 2 of 3 valid votes" in said["brief"]
+    assert "A P1 anthropic/model-one B P2 openai/model-two" in said["process"]
     assert (
         "Winner B P2 Votes 2 of 3 valid Steps 7 Estimated complexity high Written in Round 1" in said["plan"]
     )
@@ -50,18 +59,81 @@ def test_a_plain_run():
     )
 
 
+def test_the_brief_says_what_to_do_who_does_it_what_is_wrong_and_what_to_decide():
+    said = sections(with_structure(make_run()))["brief"]
+    in_order = [
+        "What to do Order the network first. Move over one weekend.",
+        "Who does it Office manager steps 1 , 4 , 7 IT lead steps 2 , 5",
+        "3 of 3 voters Nobody tests the phones before Monday. step 1 Fix: Call in on Sunday.",
+        "What you must decide May staff work from home on Friday?",
+        "It loses no working day.",
+        "Only plan B moves over one weekend.",
+        "Spend at most $80,000 Quotes are capped. step 2",
+        "Support stays reachable throughout No step claims to meet it",
+    ]
+    places = [said.index(words) for words in in_order]
+    assert places == sorted(places)
+
+
+def test_a_doubted_premise_comes_after_a_warning_and_before_all_else():
+    said = sections(with_winner(records.tied_run(), wrong_premise="The lease has ended."))["brief"]
+    assert said.index("tied") < said.index("The lease has ended.") < said.index("Task:")
+
+
+def test_steps_and_votes_show_their_structure():
+    said = sections(with_structure(make_run()))
+    assert re.search(r"Owner: Office manager Day 1 .{0,20}Done when: The checklist is signed", said["plan"])
+    assert "Assumptions The lift can be booked. Risks The line is late" in said["plan"]
+    assert said["votes"].count("Only plan B moves over one weekend.") == 3
+    assert said["votes"].count("before Monday. step 1 Fix: Call in on Sunday.") == 3
+    assert "No step claims to meet constraint 2" in said["process"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_recorded_run_names_each_plan_that_a_model_mentions(name):
+    page = write_run_report(recorded_run(name)).read_text("utf-8")
+    quoted = " ".join(re.findall(r'<div class="markdown">(.*?)</div>', page, re.DOTALL))
+    assert quoted.count('class="mention') > 10
+    assert not re.search(r"(Proposals?|[Pp]ropuestas?) \d|\[#\d", re.sub("<[^>]+>", "", quoted))
+
+
+def test_a_run_stored_without_structure_has_no_empty_part():
+    run = recorded_run("incident")
+    said = sections(run)
+    assert all(step.title in said["brief"] for step in run.plan.steps)
+    assert re.search(r"What is wrong with it 3 of 3 voters .{0,80}sickness", said["brief"])
+    absent = ("Who does it", "must decide", "disagreed", "Timeline", "Assumptions", "Risks", "Done when:")
+    assert [words for words in absent if words in said["brief"] + said["plan"]] == []
+    assert not re.search(r"P\d, round \d", said["plan"])
+
+
+def test_the_analysts_mentions_follow_the_order_that_it_read():
+    run = with_analysis(make_run())
+    [analysis] = run.analyses
+    ranking = changed(
+        analysis.rankings[0], shown=analysis.rankings[0].shown[::-1], justification="[#1] is late."
+    )
+    comparison = changed(analysis.comparisons[0], justification="Proposal 2 is thin; `[#1]` is code.")
+    comment = changed(analysis.comments[0], text="Weaker than [#2].")
+    analysis = changed(analysis, rankings=[ranking], comparisons=[comparison], comments=[comment])
+    said = sections(changed(run, analyses=[analysis]))
+    assert "Plan C is late." in said["assessment"]
+    assert "Plan A (round 0) is thin; [#1] is code." in said["assessment"]
+    assert "Weaker than plan B ." in said["process"]
+
+
 def test_a_degraded_run_says_so_before_the_task_and_shows_each_cause():
     said = sections(records.tied_run())
-    opening = said["verdict"].partition("Task")[0]
+    opening = said["brief"].partition("Task")[0]
     assert all(each in opening for each in ("tied", "2 of 3 proposers", "2 of 3 voters"))
-    assert re.search(r"at least \$[\d.]+, 1 call unpriced", said["verdict"])
+    assert re.search(r"at least \$[\d.]+, 1 call unpriced", said["process"])
     assert "P2, round 0: Call failed The provider answered 401" in said["process"]
     assert "Not counted. The reply is not JSON." in said["votes"]
 
 
 def test_a_fallback_has_no_winner():
     said = sections(with_analysis(records.fallback_run()))
-    assert "No voter chose this plan" in said["verdict"].partition("Task")[0]
+    assert "No voter chose this plan" in said["brief"].partition("Task")[0]
     assert "No valid votes" in said["votes"]
     assert "There is no vote to set beside that" in said["assessment"]
     assert "Fallback A P1" in said["plan"]
@@ -98,16 +170,16 @@ def test_scores_and_each_analysis_stand_beside_the_vote():
     ) in said["assessment"]
     assert "disagrees with the vote: it ranks A (P1) first" in said["assessment"]
     assert "it puts A (P1) above B (P2)" in said["assessment"]
-    assert "The analyst agrees with the vote" in said["verdict"]
+    assert "The analyst agrees with the vote" in said["brief"]
     assert said["process"].count("comment openai/analyst-model It names no owners.") == 12
-    assert "way back" in said["assessment"] and "way back" not in said["votes"] + said["verdict"]
+    assert "way back" in said["assessment"] and "way back" not in said["votes"] + said["brief"]
 
 
 @pytest.mark.parametrize(("places", "words"), [((1, 1, 1), "could not tell"), ((1, 1, 3), "partly agrees")])
 def test_a_shared_first_place_is_not_passed_off_as_agreement(places, words):
     run = with_analysis(make_run())
     analysis = changed(run.analyses[0], places=dict(zip(run.plan.tally, places, strict=True)))
-    assert words in sections(changed(run, analyses=[analysis]))["verdict"]
+    assert words in sections(changed(run, analyses=[analysis]))["brief"]
 
 
 def test_an_analysis_that_gave_nothing():
@@ -128,12 +200,12 @@ def test_ranked_ballots_are_counted_under_each_rule():
 def test_an_approval_ballot_shows_all_that_it_approved():
     said = sections(make_run(voting_rule="approval", choices=([2, 1], [3], [2])))
     assert "B P2 winner A P1 self-vote" in said["votes"]
-    assert "2 approvals winner" in said["verdict"]
+    assert "2 approvals winner" in said["votes"]
 
 
 def test_a_first_draft_is_told_from_its_authors_final_plan():
     said = sections(make_run(first_drafts_on_ballot=True, choices=(5, 5, 2)))
-    assert "B P2 1 vote" in said["verdict"] and "B P2 round 0 2 votes winner" in said["verdict"]
+    assert "B P2 1 vote" in said["votes"] and "B P2 round 0 2 votes winner" in said["votes"]
 
 
 def test_what_the_checker_and_merging_kept_off_the_ballot():
@@ -141,7 +213,7 @@ def test_what_the_checker_and_merging_kept_off_the_ballot():
     run = with_scores(make_run(evaluators=checks, checker="coverage", choices=(2, 2, 2)), values=(0, 1, 1))
     a, b, c = run.rounds[-1].proposal_ids
     said = sections(changed(run, plan=changed(run.plan, tally={b: 3}, screened_out=[a], merged={c: b})))
-    assert "“coverage” took part" in said["verdict"] and "screened out A (P1)" in said["verdict"]
+    assert "“coverage” took part" in said["brief"] and "screened out A (P1)" in said["brief"]
     assert "C P3 was identical to B P2" in said["votes"]
 
 
@@ -163,7 +235,7 @@ def test_a_lean_run():
     said = sections(run)
     for words in ("late: joined round 1", "still on its earlier call", "stopped early, after round 2 of 4"):
         assert words in said["process"]
-    assert re.search(r"P\d, round \d kept by reference", said["process"])
+    assert re.search(r"Idea from the first draft of agent P\d, kept by reference", said["process"])
     assert "Skipped: its vote could not have changed the winner" in said["votes"]
 
 
@@ -186,8 +258,9 @@ def test_links_attachments_and_shared_drafts():
         flow_run_url="http://127.0.0.1:4200/runs/flow-run/1",
         calls=[changed(run.calls[0], shared_from=new_id()), *run.calls[1:]],
     )
-    for words in ("lease.txt The lease ends in June.", "Cut this to two weeks.", "Includes 1 call for first"):
-        assert words in sections(run)["verdict"]
+    for words in ("lease.txt The lease ends in June.", "Cut this to two weeks."):
+        assert words in sections(run)["brief"]
+    assert "Includes 1 call for first" in sections(run)["process"]
     links = re.findall(r'<a href="([^"#]+)"', write_run_report(run).read_text("utf-8"))
     assert links == [f"{earlier}.html", run.flow_run_url, f"../studies/{study}.html"]
     assert "javascript:" not in write_run_report(changed(run, flow_run_url="javascript:1")).read_text("utf-8")
@@ -239,6 +312,14 @@ def test_dense_broad_and_circular_plans_are_drawn():
     broad = draw([*(changed(step, depends_on=[]) for step in steps[:-1]), steps[-1]]).corners
     assert broad[:-1] == sorted(broad[:-1]) and broad[0][0] == broad[-2][0] < broad[-1][0]
     assert len(draw([changed(steps[0], depends_on=[steps[1].id]), steps[1]]).paths) == 2
+
+
+def test_a_card_says_how_owners_and_days_changed():
+    run = with_winner(make_run(num_proposers=1, choices=()), steps=make_steps("Pack"))
+    [step] = make_steps("Pack")
+    first = changed(run.proposals[0], steps=[changed(step, owner="Porter", end_day=4, done_when="Shut.")])
+    said = sections(changed(run, proposals=[first, run.proposals[1]]))["process"]
+    assert "Changed · 1 Pack no owner now; no days now; new “done when”" in said
 
 
 def test_a_card_says_how_dependencies_and_metrics_changed():

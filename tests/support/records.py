@@ -10,7 +10,8 @@ from slow_thinker.models.call import Call, Message
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
 from slow_thinker.models.evaluators import AnalystConfig
-from slow_thinker.models.proposal import Plan, Proposal, Round, Step, Vote
+from slow_thinker.models.proposal import Flaw, Plan, Proposal, Round, Step, Vote
+from slow_thinker.models.replies import ConstraintMet
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunHeader, RunRecord, RunSummary
 from slow_thinker.protocol import tally
 
@@ -241,6 +242,56 @@ def unfinished_run(status="running"):
     )
 
 
+def with_structure(run):
+    """Every plan gains a summary, owners, days and the rest, and every vote gains flaws and differences."""
+    owners = ["Office manager", "IT lead", "Head of Support"]
+
+    def structured(proposal):
+        steps, ends = [], {}
+        for at, step in enumerate(proposal.steps):
+            start = max((ends[each] for each in step.depends_on), default=0) + 1
+            ends[step.id] = start + at % 4
+            fields = {"owner": owners[at % 3], "start_day": start, "end_day": ends[step.id]}
+            steps.append(step.model_copy(update=fields | {"done_when": "The checklist is signed."}))
+        return proposal.model_copy(
+            update={
+                "steps": steps,
+                "summary": "Order the network first. Move over one weekend.",
+                "assumptions": ["The lift can be booked."],
+                "risks": ["The line is late: hire a mobile link."],
+                "questions": ["May staff work from home on Friday?"],
+                "constraints_met": [ConstraintMet(constraint=1, steps=[2], how="Quotes are capped.")],
+            }
+        )
+
+    def with_findings(vote):
+        place = vote.shown.index(run.plan.proposal_id) + 1
+        flaw = {"steps": [1], "fault": "Nobody tests the phones before Monday.", "fix": "Call in on Sunday."}
+        found = {
+            "flaws": [Flaw(proposal=place, proposal_id=run.plan.proposal_id, **flaw)],
+            "differences": [f"Only [#{place}] moves over one weekend."],
+            "case_for": "It loses no working day.",
+        }
+        return vote.model_copy(update=found)
+
+    proposals = {each.id: structured(each) for each in run.proposals}
+    return run.model_copy(
+        update={
+            "proposals": list(proposals.values()),
+            "votes": list(map(with_findings, run.votes)),
+            "plan": run.plan.model_copy(update={"steps": proposals[run.plan.proposal_id].steps}),
+        }
+    )
+
+
+def with_winner(run, **fields):
+    """The run with these fields of the winning proposal replaced."""
+    [winner] = [each.model_copy(update=fields) for each in run.proposals if each.id == run.plan.proposal_id]
+    proposals = [winner if each.id == winner.id else each for each in run.proposals]
+    plan = run.plan.model_copy(update={"steps": winner.steps})
+    return run.model_copy(update={"proposals": proposals, "plan": plan})
+
+
 def with_scores(run, evaluator="coverage", values=(0.4, 0.6, None, 0.8, 1.0, 0.5)):
     """The values go to the proposals in order, cycling. None is unscored."""
     scores = []
@@ -328,8 +379,10 @@ def markup_run():
         "content",
         "text",
         "task",
+        *("summary", "owner", "done_when", "how", "fault", "fix", "case_for"),
     }
     lists = {"success_metrics", "constraints", "findings", "notes"}
+    lists |= {"assumptions", "risks", "questions", "differences"}
 
     def marked(value, key=None):
         if isinstance(value, dict):
@@ -338,5 +391,7 @@ def markup_run():
             return [MARKUP] if key in lists else [marked(each) for each in value]
         return f"{value} {MARKUP}" if value and key in {*texts, "context", "model"} else value
 
-    run = RunRecord.model_validate(marked(with_analysis(with_scores(tied_run())).model_dump()))
+    run = RunRecord.model_validate(
+        marked(with_analysis(with_scores(with_structure(tied_run()))).model_dump())
+    )
     return run.model_copy(update={"prompt_id": run.prompt.id, "config_id": run.config.id})

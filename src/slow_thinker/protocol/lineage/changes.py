@@ -59,6 +59,31 @@ class StepChange:
         return not _same(self.before.description, self.after.description)
 
     @property
+    def reassigned(self) -> bool:
+        return not _same(self.before.owner or "", self.after.owner or "")
+
+    @property
+    def rescheduled(self) -> bool:
+        return (self.before.start_day, self.before.end_day) != (self.after.start_day, self.after.end_day)
+
+    @property
+    def has_new_test(self) -> bool:
+        return not _same(self.before.done_when, self.after.done_when)
+
+    @property
+    def is_empty(self) -> bool:
+        reworded = self.retitled or self.redescribed or self.has_new_test
+        return not (reworded or self.reassigned or self.rescheduled or self.gained or self.lost)
+
+    @property
+    def owner(self) -> list[Span]:
+        return word_differences(self.before.owner or "", self.after.owner or "")
+
+    @property
+    def done_when(self) -> list[Span]:
+        return word_differences(self.before.done_when, self.after.done_when)
+
+    @property
     def title(self) -> list[Span]:
         return word_differences(self.before.title, self.after.title)
 
@@ -86,12 +111,13 @@ class MetricChanges:
 
 @dataclass(frozen=True)
 class Changes:
-    kept: list[Step]  # With the same title, description and dependencies.
+    kept: list[Step]  # With the same words, owner, days and dependencies.
     changed: list[StepChange]
     added: list[Step]
     dropped: list[Step]  # Those that no step of the later plan has as its match.
     merged_into: dict[str, Step]  # For a dropped step, by id, the step that took over its work.
     metrics: MetricChanges
+    sources: dict[str, Step]  # For a kept or changed step, by id, its match in the earlier plan.
 
 
 def _metric_changes(before: Sequence[str], after: Sequence[str], matcher: Matcher) -> MetricChanges:
@@ -151,10 +177,10 @@ def compare(before: Proposal, after: Proposal, matcher: Matcher) -> Changes:
     for step in after.steps:
         if step.id in pairs:
             change = _step_change(pairs[step.id], step, steps, carried)
-            if change.gained or change.lost or change.retitled or change.redescribed:
-                changed.append(change)
-            else:
+            if change.is_empty:
                 kept.append(step)
+            else:
+                changed.append(change)
     added = [step for step in after.steps if step.id not in pairs]
     metrics = _metric_changes(before.success_metrics, after.success_metrics, matcher)
-    return Changes(kept, changed, added, dropped, merged_into, metrics)
+    return Changes(kept, changed, added, dropped, merged_into, metrics, pairs)
