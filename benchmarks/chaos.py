@@ -164,7 +164,7 @@ def run_chaos(runs: int, kills: int, seed: int = 1) -> Outcome:
 
 
 def main() -> None:
-    with workload.scratch_home(), TemporaryServer(busy=True) as server:  # One for all starts, to save time.
+    with workload.scratch_home(), TemporaryServer() as server:  # One for all starts, to save time.
         server.wait_until_up()
         os.environ |= {"PREFECT_API_URL": server.url, "PREFECT_API_AUTH_STRING": server.password}
         outcome = run_chaos(runs=200, kills=50)

@@ -4,7 +4,12 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import JSON, BigInteger, Index, LargeBinary, UniqueConstraint
+from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
+
+
+class Table(SQLModel, registry=registry()):
+    """A registry of our own, as a program that imports us may have tables of the same names in SQLModel's."""
 
 
 def _json() -> Any:
@@ -15,14 +20,14 @@ def _of_run(**options: Any) -> Any:
     return Field(foreign_key="runs.id", ondelete="CASCADE", **options)
 
 
-class PromptRow(SQLModel, table=True):
+class PromptRow(Table, table=True):
     __tablename__ = "prompts"
     id: str = Field(primary_key=True)
     name: str
     content: dict[str, Any] = _json()
 
 
-class ConfigRow(SQLModel, table=True):
+class ConfigRow(Table, table=True):
     __tablename__ = "configs"
     id: str = Field(primary_key=True)
     protocol: str
@@ -30,7 +35,7 @@ class ConfigRow(SQLModel, table=True):
     content: dict[str, Any] = _json()
 
 
-class StudyRow(SQLModel, table=True):
+class StudyRow(Table, table=True):
     __tablename__ = "studies"
     id: str = Field(primary_key=True)
     design_id: str = Field(index=True)
@@ -42,7 +47,7 @@ class StudyRow(SQLModel, table=True):
     design: dict[str, Any] = _json()
 
 
-class RunRow(SQLModel, table=True):
+class RunRow(Table, table=True):
     __tablename__ = "runs"
     __table_args__ = (UniqueConstraint("study_id", "case_name", "arm", "repeat", name="one_run_per_cell"),)
     id: str = Field(primary_key=True)
@@ -68,7 +73,7 @@ class RunRow(SQLModel, table=True):
     versions: dict[str, str] = _json()
 
 
-class CallRow(SQLModel, table=True):
+class CallRow(Table, table=True):
     __tablename__ = "calls"
     __table_args__ = (
         # These hold all that lists and budgets sum, so that neither reads the wide rows.
@@ -89,7 +94,7 @@ class CallRow(SQLModel, table=True):
     exchange: bytes = Field(sa_type=LargeBinary)
 
 
-class PassageRow(SQLModel, table=True):
+class PassageRow(Table, table=True):
     """A stretch of text that a run's prompts repeat, stored once."""
 
     __tablename__ = "passages"
@@ -98,7 +103,7 @@ class PassageRow(SQLModel, table=True):
     compressed: bytes = Field(sa_type=LargeBinary)
 
 
-class ProposalRow(SQLModel, table=True):
+class ProposalRow(Table, table=True):
     __tablename__ = "proposals"
     run_id: str = _of_run(primary_key=True)
     round: int = Field(primary_key=True)
@@ -106,27 +111,27 @@ class ProposalRow(SQLModel, table=True):
     content: dict[str, Any] = _json()
 
 
-class RoundRow(SQLModel, table=True):
+class RoundRow(Table, table=True):
     __tablename__ = "rounds"
     run_id: str = _of_run(primary_key=True)
     number: int = Field(primary_key=True)
     content: dict[str, Any] = _json()
 
 
-class VoteRow(SQLModel, table=True):
+class VoteRow(Table, table=True):
     __tablename__ = "votes"
     run_id: str = _of_run(primary_key=True)
     slot: int = Field(primary_key=True)
     content: dict[str, Any] = _json()
 
 
-class PlanRow(SQLModel, table=True):
+class PlanRow(Table, table=True):
     __tablename__ = "plans"
     run_id: str = _of_run(primary_key=True)
     content: dict[str, Any] = _json()
 
 
-class ScoreRow(SQLModel, table=True):
+class ScoreRow(Table, table=True):
     __tablename__ = "scores"
     run_id: str = _of_run(primary_key=True)
     evaluator: str = Field(primary_key=True)
@@ -134,14 +139,14 @@ class ScoreRow(SQLModel, table=True):
     content: dict[str, Any] = _json()
 
 
-class AnalysisRow(SQLModel, table=True):
+class AnalysisRow(Table, table=True):
     __tablename__ = "analyses"
     run_id: str = _of_run(primary_key=True)
     id: str = Field(primary_key=True)
     content: dict[str, Any] = _json()
 
 
-class LeaseRow(SQLModel, table=True):
+class LeaseRow(Table, table=True):
     """The process that is working on a run, a study or an assessment."""
 
     __tablename__ = "leases"

@@ -11,6 +11,7 @@ for name in [name for name in os.environ if name.startswith("PREFECT_") or name.
 os.environ.pop("SLOW_THINKER_DATABASE_URL", None)
 _prefect_home = tempfile.TemporaryDirectory(prefix="prefect-home-")
 os.environ["PREFECT_HOME"] = _prefect_home.name
+os.environ["DO_NOT_TRACK"] = "1"
 os.environ["SLOW_THINKER_THREADS"] = "1"  # Another test has the other core.
 
 
@@ -61,7 +62,7 @@ def shared_prefect_server(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLOW_THINKER_HOME", str(tmp_path_factory.mktemp("prefect-server")))
-        server = TemporaryServer(busy=True)
+        server = TemporaryServer()
     with server:
         server.wait_until_up()
         yield server

@@ -1,6 +1,10 @@
 """The `.env` file in the working folder. It may be a stranger's, so what came from it is remembered."""
 
 import os
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -8,10 +12,26 @@ from dotenv import dotenv_values
 from slow_thinker.models.errors import InputError
 
 _LOADED = "SLOW_THINKER_FROM_ENV_FILE"  # A variable, so that workers and their flow runs inherit it.
+_visible: ContextVar[dict[str, str] | None] = ContextVar("visible", default=None)
+
+
+def environment() -> Mapping[str, str]:
+    """The process's variables and, within `dotenv_visible`, the file's."""
+    return ChainMap(os.environ, _visible.get() or {})
+
+
+@contextmanager
+def dotenv_visible() -> Iterator[None]:
+    """For a process that is not ours: the file shows in `environment()`, and os.environ stays as it is."""
+    token = _visible.set(_read(interpolate=True))
+    try:
+        yield
+    finally:
+        _visible.reset(token)
 
 
 def read_dotenv() -> None:
-    """Variables that are already set win."""
+    """Load the file into the environment of a process of our own. Variables that are already set win."""
     if new := {name: value for name, value in _read(interpolate=True).items() if name not in os.environ}:
         os.environ.update(new | {_LOADED: " ".join(sorted({*new, *names_from_env_file()}))})
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from slow_thinker.env_file import environment
 from slow_thinker.models.errors import StoreError
 
 _BYTES_FOR_A_RUN = 2_000_000
 
 
 def home() -> Path:
-    chosen = os.environ.get("SLOW_THINKER_HOME")
+    chosen = environment().get("SLOW_THINKER_HOME")
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("slow-thinker")
 
 

@@ -127,6 +127,11 @@ def reaching(url: str) -> Iterator[None]:
                     os.environ[name] = before
 
 
+def is_reached_by_others() -> bool:
+    """Within `reaching`: whether another thread is in it too, so that the environment will stay."""
+    return len(_reached) > 1
+
+
 def _settings() -> dict[str, str]:
     return getproxies() | ({"no": os.environ[_WHOLE_LIST]} if _WHOLE_LIST in os.environ else {})
 

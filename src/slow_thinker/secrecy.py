@@ -1,11 +1,11 @@
 """Recognising keys, and keeping them out of prompts and records."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
+from slow_thinker.env_file import environment
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import LlmConfig
 
@@ -30,10 +30,10 @@ def looks_real(key: str) -> bool:
 def keys_in_environment(llms: Iterable[LlmConfig] = ()) -> dict[str, str]:
     """By variable: providers' usual keys, and the secrets that these models name."""
     names = [
-        *filter(_KEY_VARIABLE.search, list(os.environ)),
+        *filter(_KEY_VARIABLE.search, list(environment())),
         *(n for llm in llms for n in llm.secret_variables),
     ]
-    return {name: key for name in names if (key := os.getenv(name, "").strip())}
+    return {name: key for name in names if (key := environment().get(name, "").strip())}
 
 
 def refuse_pasted_keys(texts: Mapping[str, str], keys: Mapping[str, str]) -> None:

@@ -81,7 +81,7 @@ def connect(then=lambda: None):
     """As a new process would."""
     with patch.dict(os.environ), temporary_settings({PREFECT_PROFILES_PATH: "profiles.toml"}):
         read_dotenv()
-        with root_settings_context(), prefect_server() as is_own:
+        with root_settings_context(), prefect_server(print) as is_own:
             assert not is_own
             then()
 
@@ -94,7 +94,7 @@ def basic(password):
 def test_the_server_and_its_source_are_named(source, server, capsys):
     put(source, url=server.url.replace("//", "//me:secret@"))
     connect()
-    assert capsys.readouterr().err == f"Using the Prefect server at {server.url}, set by {SOURCES[source]}.\n"
+    assert capsys.readouterr().out == f"Using the Prefect server at {server.url}, set by {SOURCES[source]}.\n"
     server.status = 500
     with pytest.raises(SlowThinkerError, match="can't be reached") as raised:
         connect()

@@ -11,7 +11,6 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from freezegun import freeze_time
 from sqlalchemy import func, select
-from sqlmodel import SQLModel
 
 from slow_thinker.models.base import now
 from slow_thinker.models.call import Call, Message
@@ -19,7 +18,7 @@ from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import BudgetReached, InputError, Interrupted, StoreError
 from slow_thinker.models.run import RunRequest, StudyCell
-from slow_thinker.models.tables import PassageRow
+from slow_thinker.models.tables import PassageRow, Table
 from slow_thinker.store.budget import Budget
 from slow_thinker.store.calls import Ledger
 from slow_thinker.store.database import SCHEMA_REVISION, open_store
@@ -58,7 +57,7 @@ def test_the_migrations_make_the_tables_that_the_models_declare(store):
     assert ScriptDirectory.from_config(alembic_config()).get_current_head() == SCHEMA_REVISION
     with store.connected() as db:
         context = MigrationContext.configure(db, opts={"compare_type": not store.is_sqlite})
-        assert compare_metadata(context, SQLModel.metadata) == []
+        assert compare_metadata(context, Table.metadata) == []
 
 
 def test_a_whole_record_reads_back_as_it_was_stored(store):

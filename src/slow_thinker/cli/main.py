@@ -2,11 +2,8 @@
 
 import gc
 import io
-import logging
-import os
-import resource
-import signal
 import sys
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -28,6 +25,9 @@ from slow_thinker.cli.commands import (
 )
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
+from slow_thinker.runtime.orchestration.server import stop_servers
+from slow_thinker.service.failures import expected_error
+from slow_thinker.service.process import set_up_process
 
 app = typer.Typer(
     name="slow-thinker",
@@ -39,8 +39,6 @@ app = typer.Typer(
 for _module in (run, stored, report, export, analyze, evaluate, study, cases, setup, serve):
     app.add_typer(_module.app)
 
-_OPEN_FILES = 10_240
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # At Python's 700, a study keeps scanning the same calls in flight.
 _OWN_OPTIONS = {"-h", "--help", "--version", "--install-completion", "--show-completion"}
 
 
@@ -76,37 +74,25 @@ def program() -> TyperGroup:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    set_up_process()
     _escape_what_cannot_be_encoded()
-    logging.raiseExceptions = False  # Or a full disk prints a traceback for each line of the log.
-    _allow_many_connections()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every package.
     arguments = sys.argv[1:]
     command = program()
     try:
         read_dotenv()
-        command(_with_command(arguments, list(command.commands)), prog_name="slow-thinker")
-    except KeyboardInterrupt:
-        _fail(Interrupted(), arguments)
+        try:
+            command(_with_command(arguments, list(command.commands)), prog_name="slow-thinker")
+        finally:
+            with suppress(KeyboardInterrupt):  # The result is printed. Only Prefect's history is cut short.
+                stop_servers()
     except SystemExit as leaving:
         if isinstance(misuse := leaving.__context__, typer.TyperException):  # Typer has shown it.
             _print_if_json(InputError(misuse.format_message()), arguments)
         raise
-    except SlowThinkerError as error:
-        _fail(error, arguments)
-    except OSError as error:
-        _fail(SlowThinkerError(f"{error}. Check the path, its permissions and the free space."), arguments)
-    except Exception as error:
-        import httpx
-
-        if not isinstance(error, httpx.HTTPError):
+    except (Exception, KeyboardInterrupt) as error:
+        if (expected := expected_error(error)) is None:
             raise
-        # A model's errors are stored with its call, so this one is Prefect's.
-        advice = (
-            "Check that it is up and that its disk isn't full. `slow-thinker list` shows what was stored."
-        )
-        _fail(SlowThinkerError(f"The Prefect server failed ({_in_short(error)}). {advice}"), arguments)
+        _fail(expected, arguments)
     finally:
         gc.freeze()  # Or Python would search all that it has loaded for garbage as it exits.
 
@@ -117,15 +103,6 @@ def _escape_what_cannot_be_encoded() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _allow_many_connections() -> None:
-    """macOS allows 256 open files by default, and a study has more calls than that in flight."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _OPEN_FILES:
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES), hard)
-        )
-
-
 def _with_command(arguments: list[str], names: list[str]) -> list[str]:
     """`slow-thinker CASE` means `slow-thinker run CASE`."""
     if not arguments or arguments[0] in (*names, *_OWN_OPTIONS):
@@ -134,12 +111,6 @@ def _with_command(arguments: list[str], names: list[str]) -> list[str]:
     if first.isalpha() and (near := get_close_matches(first, names, n=1)) and not Path(first).exists():
         raise InputError(f"{first!r} is neither a command nor a file. Did you mean `slow-thinker {near[0]}`?")
     return ["run", *arguments]
-
-
-def _in_short(error: Exception) -> str:
-    """Without the address, which may hold a password."""
-    response = getattr(error, "response", None)
-    return type(error).__name__ if response is None else f"status {response.status_code}"
 
 
 def _fail(error: SlowThinkerError, arguments: list[str]) -> NoReturn:

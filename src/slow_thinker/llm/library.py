@@ -1,14 +1,15 @@
-"""The one import of LiteLLM, set up to stay quiet, do no needless work and contact only the model."""
+"""The one import of LiteLLM, set up to stay quiet and contact only the model.
+
+It changes LiteLLM for the whole process, so the Python API imports it only in its worker.
+"""
 
 import logging
 import os
 from contextvars import ContextVar
-from datetime import datetime
 from typing import Any
 
 import aiohttp
 
-from slow_thinker.models.base import new_id
 from slow_thinker.proxies import UnusableProxy, proxy_for
 
 os.environ.update(
@@ -26,26 +27,10 @@ os.environ.update(
 
 import litellm
 from litellm._internal_context import is_internal_call
-from litellm._lazy_imports import get_default_encoding
-from litellm.litellm_core_utils.litellm_logging import Logging
 from litellm.llms.custom_httpx import http_handler
 from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport as Transport
 
 __all__ = ["Transport", "complete", "litellm"]
-
-
-class _LazyTokenizer:
-    """Most providers' code is handed a tokenizer, which is slow to load, and never uses it."""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(get_default_encoding(), name)
-
-
-class _UnpricedLog(Logging):
-    """Working out a cost that nobody reads would be half of a call's processor time."""
-
-    def response_cost_calculator(self, *_: Any, **__: Any) -> None:
-        return None
 
 
 class _ProxyFault(aiohttp.ClientConnectorError):
@@ -79,25 +64,13 @@ Transport._make_aiohttp_request = _request_by_our_proxy  # type: ignore[method-a
 # Routers drop a connection that is silent while a model thinks. This probes after 60 s, then every 30 s.
 vars(http_handler)["AIOHTTP_SO_KEEPALIVE"] = True
 litellm.suppress_debug_info = True
-vars(litellm.main).setdefault("encoding", _LazyTokenizer())
-# Its log lines quote providers' errors, keys and all. The gateway reports each fault itself.
-logging.getLogger("LiteLLM").disabled = True
+# Its log lines quote keys, and the gateway reports each fault itself. A filter outlasts Prefect's logging
+# set-up, which enables every logger again.
+logging.getLogger("LiteLLM").addFilter(lambda _: not _is_our_call.get())
 
 
 async def complete(arguments: dict[str, Any], timeout_s: float) -> Any:
     """One chat completion, without LiteLLM's retries and callbacks. Run it as a task of its own."""
-    is_internal_call.set(True)
+    is_internal_call.set(True)  # Or callbacks get the prompt, on a queue that outlives our event loop.
     _is_our_call.set(True)
-    log = _UnpricedLog(
-        model=arguments["model"],
-        messages=arguments["messages"],
-        stream=False,
-        call_type="acompletion",
-        start_time=datetime.now(),  # noqa: DTZ005 (LiteLLM subtracts it from naive times)
-        litellm_call_id=new_id(),
-        function_id="",
-    )
-    # `litellm.acompletion` would first ask, at some length, whether to use Rust.
-    return await litellm.main.acompletion(
-        **arguments, litellm_logging_obj=log, max_retries=0, num_retries=0, timeout=timeout_s
-    )
+    return await litellm.acompletion(**arguments, max_retries=0, num_retries=0, timeout=timeout_s)

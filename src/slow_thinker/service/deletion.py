@@ -75,7 +75,7 @@ def _delete_other_history(deletion: Deletion, held_at_home: set[str], notice: Ca
     if url := configured_url():
         server = f"The Prefect server at {httpx.URL(url).copy_with(userinfo=b'')}"
         try:
-            with prefect_server():
+            with prefect_server(notice):
                 cleared = delete_server_history(deletion)
         except (SlowThinkerError, httpx.HTTPError):
             notice(f"{server} can't be reached, or refused. What it holds of these runs was not deleted.")

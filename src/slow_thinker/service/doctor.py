@@ -57,8 +57,9 @@ def _store() -> str:
 
 
 def _prefect() -> str:
-    with prefect_server() as is_own:
-        return "a run's own server starts" if is_own else "the configured server answers"
+    named: list[str] = []
+    with prefect_server(named.append) as is_own:
+        return "a run's own server starts" if is_own else " ".join(["the configured server answers.", *named])
 
 
 def _probe(llm: LlmConfig, *, budget_usd: float | None) -> str:

@@ -1,7 +1,7 @@
 """A dry run: the checks that a run makes, and the calls and cost that it would take. No model is called."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from slow_thinker.llm.gateway import Gateway
@@ -17,16 +17,18 @@ from slow_thinker.runtime.orchestration.server import prefect_server
 from slow_thinker.store.budget import over_budget
 
 
-def estimate_run(request: RunRequest) -> Estimate:
-    with _unconnected_gateway([request.config]) as gateway:
+def estimate_run(request: RunRequest, notice: Callable[[str], None] = lambda _: None) -> Estimate:
+    with _unconnected_gateway([request.config], notice) as gateway:
         check_request(gateway, request, budgeted=False)
         return _estimate(gateway, request, request.config.budget_usd)
 
 
-def estimate_arms(request: StudyRequest) -> dict[str, Estimate]:
+def estimate_arms(
+    request: StudyRequest, notice: Callable[[str], None] = lambda _: None
+) -> dict[str, Estimate]:
     """Each arm in full, as if it shared no draft."""
     design, arms = request.design, {}
-    with _unconnected_gateway(design.configs.values()) as gateway:
+    with _unconnected_gateway(design.configs.values(), notice) as gateway:
         check_design(gateway, design, budgeted=request.budget_usd is not None)
         for arm in design.arms:
             runs = (
@@ -41,10 +43,10 @@ def estimate_arms(request: StudyRequest) -> dict[str, Estimate]:
 
 
 @contextmanager
-def _unconnected_gateway(configs: Iterable[Config]) -> Iterator[Gateway]:
+def _unconnected_gateway(configs: Iterable[Config], notice: Callable[[str], None]) -> Iterator[Gateway]:
     """With a Prefect server only if one is named, or holds a key."""
     has_blocks = any(llm.api_key_block for config in configs for llm in config.all_models)
-    with prefect_server() if has_blocks or os.environ.get("PREFECT_API_URL") else nullcontext():
+    with prefect_server(notice) if has_blocks or os.environ.get("PREFECT_API_URL") else nullcontext():
         yield Gateway()
 
 

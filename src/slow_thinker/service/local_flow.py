@@ -1,33 +1,52 @@
-"""Running a flow from this process: the command line and the Python API."""
+"""Running a flow in the calling thread. Everything that calls a model for a front comes through here."""
 
 import os
+import threading
 from collections.abc import Callable
+from contextlib import ExitStack
+from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from slow_thinker.home import make_home
 from slow_thinker.models.run import RunRecord, RunRequest
+from slow_thinker.runtime.cancellation import Cancellation
 from slow_thinker.runtime.listener import Listener
+from slow_thinker.runtime.orchestration.caller import Caller
 from slow_thinker.runtime.orchestration.environment import prefect_home
-from slow_thinker.runtime.orchestration.server import prefect_server
+from slow_thinker.runtime.orchestration.server import import_prefect, prefect_server
 
 if TYPE_CHECKING:
     from slow_thinker.runtime.workspace import Workspace
 
 T = TypeVar("T")
-_MANY_CALLS = 50
+
+_loading = (
+    threading.Lock()
+)  # Prefect's and LiteLLM's imports have cycles, which break in two threads at once.
 
 
 def in_flow(
-    name: str, title: str, listener: Listener, body: "Callable[[Workspace], T]", *, busy: bool = False
+    name: str,
+    title: str,
+    listener: Listener,
+    body: "Callable[[Workspace], T]",
+    cancellation: Cancellation | None = None,
+    caller: Caller | None = None,
 ) -> T:
     """Run `body` as a flow run. Checked input reaches it directly: parameters are stored, and capped in size.
 
     Callers import their flow inside `body`, so that Prefect and the store are imported while the server starts.
     """
+    cancellation = cancellation or Cancellation()
     make_home()
     if not (os.environ.get("PREFECT_API_URL") or prefect_home().exists()):
         listener.notice("Starting Prefect. The first time takes a little longer.")
-    with prefect_server(check=_check_store, meanwhile="slow_thinker.flows.collaborate", busy=busy):
+    with ExitStack() as stack:
+        if caller:
+            import_prefect()
+            stack.enter_context(caller.settings_applied())
+        stack.enter_context(prefect_server(listener.notice, meanwhile=_load))
+        cancellation.check()
         from prefect import flow
 
         from slow_thinker.runtime.workspace import Workspace
@@ -36,20 +55,31 @@ def in_flow(
 
         @flow(name=name, retries=0, persist_result=False, flow_run_name=lambda: title)
         def whole_flow() -> None:
-            with Workspace(listener) as workspace:
+            with Workspace(listener) as workspace, cancellation.stoppable_by(workspace.gateway.cancel):
                 results.append(body(workspace))
 
-        whole_flow()
+        if caller:
+            caller.run(whole_flow)
+        else:
+            whole_flow()
         return results[0]
 
 
-def _check_store() -> None:
+def _load() -> None:
     from slow_thinker.store.database import open_store
 
-    open_store()
+    open_store()  # Its errors come before the slow imports.
+    import_prefect()
+    with _loading:
+        import_module("slow_thinker.flows.collaborate")
 
 
-def run_locally(request: RunRequest, listener: Listener, *, pass_on_ctrl_c: bool = False) -> RunRecord:
+def run_locally(
+    request: RunRequest,
+    listener: Listener,
+    cancellation: Cancellation | None = None,
+    caller: Caller | None = None,
+) -> RunRecord:
     """The record of the run, however it ended. An error is raised only if the record can't tell of it."""
     used: list[Workspace] = []
 
@@ -59,16 +89,10 @@ def run_locally(request: RunRequest, listener: Listener, *, pass_on_ctrl_c: bool
         used.append(workspace)
         run_standalone(workspace, request)
 
-    config = request.config
-    calls = config.num_proposers * (config.refinement_rounds + 1) + config.num_voters
     try:
-        in_flow("collaborate", request.prompt.name, listener, body, busy=calls > _MANY_CALLS)
-    except (Exception, KeyboardInterrupt) as error:
-        if not (used and used[0].has_begun_a_run) or (
-            pass_on_ctrl_c and isinstance(error, KeyboardInterrupt)
-        ):
-            raise
-        if (record := _stored(request.id)).status == "running":
+        in_flow("collaborate", request.prompt.name, listener, body, cancellation, caller)
+    except (Exception, KeyboardInterrupt):
+        if not (used and used[0].has_begun_a_run) or (record := _stored(request.id)).status == "running":
             raise
         return record
     return _stored(request.id)

@@ -1,20 +1,31 @@
-"""Running a study from this process: the command line and the Python API."""
+"""Running studies, and publishing stored ones."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
-from slow_thinker.models.study import StudyRequest
+from slow_thinker.models.errors import InputError, SlowThinkerError
+from slow_thinker.models.study import StudyProgress, StudyRecord, StudyRequest
 from slow_thinker.models.study_outcome import StudyOutcome
+from slow_thinker.reports.study.rows import Row
+from slow_thinker.runtime.cancellation import Cancellation
+from slow_thinker.runtime.orchestration.caller import Caller
+from slow_thinker.service.failures import plain_error
 from slow_thinker.service.local_flow import in_flow
+from slow_thinker.store import studies as stored
 from slow_thinker.store.database import open_store
+from slow_thinker.studies import publishing
 from slow_thinker.studies.listener import StudyListener
-from slow_thinker.studies.publishing import study_outcome
 
 if TYPE_CHECKING:
     from slow_thinker.runtime.workspace import Workspace
 
 
-def study_locally(request: StudyRequest, listener: StudyListener) -> StudyOutcome:
+def study_locally(
+    request: StudyRequest,
+    listener: StudyListener,
+    cancellation: Cancellation | None = None,
+    caller: Caller | None = None,
+) -> StudyOutcome:
     """The outcome, however the study ended. An error is raised only if the study has not begun."""
 
     def body(workspace: "Workspace") -> None:
@@ -24,24 +35,53 @@ def study_locally(request: StudyRequest, listener: StudyListener) -> StudyOutcom
 
     stop: BaseException | None = None
     try:
-        in_flow("study", request.design.name, listener, body, busy=True)
+        in_flow("study", request.design.name, listener, body, cancellation, caller)
     except (Exception, KeyboardInterrupt) as error:
         if listener.study is None:
             raise
         stop = error
     assert listener.study
-    outcome = study_outcome(open_store(), listener.study.id, listener.results)
+    outcome = publishing.study_outcome(open_store(), listener.study.id, listener.results)
     if stop is None:
         return outcome
-    known = _as_known(stop, has_spent=outcome.progress.spent.calls > 0)
+    known = plain_error(stop)
+    if isinstance(known, InputError) and outcome.progress.spent.calls:
+        known = SlowThinkerError(str(known))  # InputError's exit code would promise that nothing was spent.
     return outcome.model_copy(update={"error": str(known), "exit_code": known.exit_code})
 
 
-def _as_known(error: BaseException, *, has_spent: bool) -> SlowThinkerError:
-    if isinstance(error, KeyboardInterrupt):
-        return Interrupted()
-    if isinstance(error, InputError) and has_spent:  # Its exit code would promise that nothing was.
-        return SlowThinkerError(str(error))
-    if isinstance(error, SlowThinkerError):
-        return error
-    return SlowThinkerError(f"Unexpected {type(error).__name__}: {error}")
+def list_studies() -> list[tuple[StudyRecord, StudyProgress]]:
+    store = open_store()
+    return [(each, stored.study_progress(store, each)) for each in stored.list_studies(store)]
+
+
+def find_study(study: str) -> str:
+    """The id for a UUID, a unique prefix of it, a name, or `last`."""
+    return stored.find_study(open_store(), study)
+
+
+def study_rows(study: str) -> list[Row]:
+    store = open_store()
+    return publishing.study_rows(store, stored.load_study(store, stored.find_study(store, study)))
+
+
+def republish(study_id: str, notice: Callable[[str], None]) -> StudyOutcome:
+    """Write its report and exports again. The exit code tells only whether that worked."""
+    store = open_store()
+    results = publishing.publish_study(store, study_id, notice)
+    exit_code = 0 if results.report and results.jsonl else 1
+    return publishing.study_outcome(store, study_id, results).model_copy(update={"exit_code": exit_code})
+
+
+def estimate_caveats(request: StudyRequest) -> list[str]:
+    """Why the study may cost less than its estimate."""
+    caveats = []
+    if request.id is None and (unfinished := stored.resumable_study(open_store(), request.design)):
+        caveats.append(
+            f"This would resume study {unfinished[:8]}. The figures include the runs that it has finished."
+        )
+    if request.design.share_first_drafts:
+        caveats.append(
+            "The figures count every arm in full. Shared first drafts will save some of these calls."
+        )
+    return caveats

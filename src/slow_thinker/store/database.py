@@ -1,6 +1,5 @@
 """Opening the database, and transactions whose failures read as plain errors."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -12,12 +11,15 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, 
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from sqlmodel import SQLModel
 
+from slow_thinker.env_file import environment
 from slow_thinker.home import home, make_home
 from slow_thinker.models.errors import InputError, StoreError
 
 SCHEMA_REVISION = "0001"
 LOCK_WAIT_S = 15
 URL_VARIABLE = "SLOW_THINKER_DATABASE_URL"
+
+_upgrading = threading.Lock()  # Alembic keeps the migration in progress in a global.
 
 _DAMAGED = (
     "It is damaged and was left untouched. Restore a backup, or set SLOW_THINKER_HOME to a new folder."
@@ -155,7 +157,8 @@ def open_store() -> Store:
     if revision != SCHEMA_REVISION:
         from slow_thinker.store.migrations.upgrade import upgrade  # Alembic is slow to import.
 
-        upgrade(store)
+        with _upgrading:
+            upgrade(store)
     return store
 
 
@@ -166,7 +169,7 @@ def check_integrity(store: Store) -> None:
 
 
 def _database_url() -> URL:
-    if not (given := os.environ.get(URL_VARIABLE)):
+    if not (given := environment().get(URL_VARIABLE)):
         return URL.create("sqlite", database=str(home() / "store.db"))
     try:
         url = make_url(given)

@@ -21,25 +21,15 @@ def report(
     from rich.progress import track
 
     from slow_thinker.cli.console import err, note, say
-    from slow_thinker.reports.publishing import publish_library, publish_run
-    from slow_thinker.store.database import open_store
-    from slow_thinker.store.records import find_run, list_runs, load_run
-    from slow_thinker.store.studies import list_studies
-    from slow_thinker.studies.publishing import refresh_studies
+    from slow_thinker.service.publishing import write_all_reports, write_report
 
-    store = open_store()
     if run is None:
-        for each in track(
-            list_runs(store), "Reports", console=err, transient=True, disable=not err.is_terminal
-        ):
-            publish_run(store, each.id)
-        refresh_studies(store, [study.id for study in list_studies(store)], note)
-        page = publish_library(store)
+        page = write_all_reports(
+            note,
+            lambda runs: track(runs, "Reports", console=err, transient=True, disable=not err.is_terminal),
+        )
     else:
-        record = load_run(store, find_run(store, run), texts=False)
-        page = publish_run(store, record.id)
-        refresh_studies(store, [record.cell.study_id] if record.cell else [], note)
-        publish_library(store)
+        page = write_report(run, note)
     say(str(page))
     if open_it and not webbrowser.open(page.as_uri()):
         note("No browser could be started. Open that file yourself.")

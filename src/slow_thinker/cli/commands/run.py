@@ -45,10 +45,11 @@ def run(
     else:
         request = new_request({"task": task} if case is None else case, base, overrides or [])
     if dry_run:
+        from slow_thinker.cli.console import note
         from slow_thinker.cli.views import show_estimate
         from slow_thinker.service.estimates import estimate_run
 
-        return show_estimate(estimate_run(request), runs=1, as_json=as_json)
+        return show_estimate(estimate_run(request, note), runs=1, as_json=as_json)
     _carry_out(request, as_json=as_json, verbose=verbose)
 
 
@@ -67,11 +68,9 @@ def resume(
     from slow_thinker.cli.views import show_run
     from slow_thinker.protocol.faults import is_resumable
     from slow_thinker.runtime.requests import resume_request
-    from slow_thinker.store.database import open_store
-    from slow_thinker.store.records import find_run, load_run
+    from slow_thinker.service.stored import load_run
 
-    store = open_store()
-    record = load_run(store, find_run(store, run))
+    record = load_run(run)
     if not is_resumable(record):
         note(f"Run {record.id[:8]} is complete already.")
         show_run(record, as_json=as_json)

@@ -1,6 +1,5 @@
 """Looking at stored runs, and deleting them."""
 
-import gc
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,13 +21,11 @@ def list_(
     as_json: options.Json = False,
 ) -> None:
     """List stored runs, newest first. With --json, all of them."""
-    gc.disable()  # All that it makes is needed until it ends.
     from slow_thinker.cli.console import note, print_json
     from slow_thinker.cli.views import show_runs
-    from slow_thinker.store.database import open_store
-    from slow_thinker.store.records import list_runs
+    from slow_thinker.service.stored import list_runs
 
-    runs = list_runs(open_store(), limit=None if everything or as_json else _LISTED + 1)
+    runs = list_runs(limit=None if everything or as_json else _LISTED + 1)
     if as_json:
         print_json(runs)
     elif not runs:
@@ -44,11 +41,9 @@ def list_(
 def show(run: options.Run, as_json: options.Json = False) -> None:
     """Print a stored run's plan, how it was decided and what it cost."""
     from slow_thinker.cli.views import show_run
-    from slow_thinker.store.database import open_store
-    from slow_thinker.store.records import find_run, load_run
+    from slow_thinker.service.stored import load_run
 
-    store = open_store()
-    show_run(load_run(store, find_run(store, run), texts=as_json), as_json=as_json)
+    show_run(load_run(run, texts=as_json), as_json=as_json)
 
 
 @app.command()

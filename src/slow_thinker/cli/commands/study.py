@@ -57,24 +57,15 @@ def studies(
     """List the studies, or show one and write its report and exports again. Nothing is run."""
     from slow_thinker.cli.console import note
     from slow_thinker.cli.study_view import show_studies
-    from slow_thinker.store.database import open_store
-    from slow_thinker.store.studies import find_study, list_studies, study_progress
+    from slow_thinker.service.studies import find_study, list_studies, republish
 
-    store = open_store()
     if study is None:
         if export:
             raise InputError("--export needs a study: slow-thinker studies last --export DIR.")
-        return show_studies(
-            [(each, study_progress(store, each)) for each in list_studies(store)], as_json=as_json
-        )
-
-    from slow_thinker.studies.publishing import publish_study, study_outcome
-
-    study_id = find_study(store, study)
+        return show_studies(list_studies(), as_json=as_json)
+    study_id = find_study(study)
     _make_folder(export)
-    results = publish_study(store, study_id, lambda text: note(text, "yellow"))
-    exit_code = 0 if results.report and results.jsonl else 1
-    outcome = study_outcome(store, study_id, results).model_copy(update={"exit_code": exit_code})
+    outcome = republish(study_id, lambda text: note(text, "yellow"))
     _finish(outcome, export, as_json=as_json)
 
 
@@ -82,18 +73,14 @@ def _estimate(request: "StudyRequest", *, as_json: bool) -> None:
     from slow_thinker.cli.console import note
     from slow_thinker.cli.study_view import show_study_estimate
     from slow_thinker.service.estimates import estimate_arms
-    from slow_thinker.store.database import open_store
-    from slow_thinker.store.studies import resumable_study
+    from slow_thinker.service.studies import estimate_caveats
     from slow_thinker.studies.design import uneven_checker
 
-    design = request.design
-    if warning := uneven_checker(design):
+    if warning := uneven_checker(request.design):
         note(warning, "yellow")
-    if request.id is None and (unfinished := resumable_study(open_store(), design)):
-        note(f"This would resume study {unfinished[:8]}. The figures include the runs that it has finished.")
-    if design.share_first_drafts:
-        note("The figures count every arm in full. Shared first drafts will save some of these calls.")
-    show_study_estimate(design, estimate_arms(request), as_json=as_json)
+    for caveat in estimate_caveats(request):
+        note(caveat)
+    show_study_estimate(request.design, estimate_arms(request, note), as_json=as_json)
 
 
 def _make_folder(folder: Path | None) -> None:

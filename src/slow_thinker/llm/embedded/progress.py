@@ -1,4 +1,4 @@
-"""Notices and progress bars, on stderr."""
+"""Notices and progress bars: on stderr, unless the work runs in the background."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,15 +9,34 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeR
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 _shown: ContextVar[Progress | None] = ContextVar("shown", default=None)
+_watcher: ContextVar[tuple[Callable[[str], None], Callable[[], None]] | None] = ContextVar(
+    "watcher", default=None
+)
+
+
+@contextmanager
+def reported_to(notice: Callable[[str], None], on_progress: Callable[[], None]) -> Iterator[None]:
+    """Print nothing. `on_progress` is called where a bar would move, and can raise to stop the work."""
+    token = _watcher.set((notice, on_progress))
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
 
 
 def say(notice: str) -> None:
-    _console.print(notice, soft_wrap=True)
+    if watcher := _watcher.get():
+        watcher[0](notice)
+    else:
+        _console.print(notice, soft_wrap=True)
 
 
 @contextmanager
 def bar(label: str, total_bytes: int, done_bytes: int = 0) -> Iterator[Callable[[int], None]]:
     """Yields a function that moves the bar on by a number of bytes. One inside another stands below it."""
+    if watcher := _watcher.get():
+        yield lambda _: watcher[1]()
+        return
     with nullcontext(shown) if (shown := _shown.get()) else _display() as progress:
         task = progress.add_task(label, total=total_bytes, completed=done_bytes)
         yield lambda count: progress.advance(task, count)

@@ -21,7 +21,7 @@ from prefect.settings import (
 
 from slow_thinker.env_file import from_env_file
 from slow_thinker.models.errors import InputError, SlowThinkerError
-from slow_thinker.proxies import library_environment, proxy_variables, reaching
+from slow_thinker.proxies import is_reached_by_others, library_environment, proxy_variables, reaching
 from slow_thinker.runtime.orchestration.serve_password import generated_password, password_at
 from slow_thinker.runtime.orchestration.setting_sources import Source, source_of
 
@@ -66,7 +66,8 @@ def connected() -> Iterator[str]:
         try:
             yield f"the {server}"
         finally:
-            if library_environment():  # A later event would be sent with the proxy settings put back.
+            # A later event would be sent with the proxy settings put back.
+            if library_environment() and not is_reached_by_others():
                 EventsWorker.drain_all(timeout=_DRAIN_S)
 
 

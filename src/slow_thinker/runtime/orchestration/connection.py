@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import PrefectConsoleHandler
@@ -39,27 +41,23 @@ def using(url: str, password: str) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def logging_to_file() -> Iterator[None]:
-    """Keep Prefect's log off the console, unless we are part of somebody else's flow."""
-    if FlowRunContext.get():
-        yield
-        return
-    file = RotatingFileHandler(log_path("slow-thinker"), maxBytes=5_000_000, backupCount=1, encoding="utf-8")
-    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-
-    def divert(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING:
-            file.handle(record)
-        return False
-
+def log_to_file() -> None:
+    """From now on, Prefect's warnings go to the home's log and nothing of it to the console."""
     loggers = [logging.getLogger(name) for name in ("", "prefect.flow_runs", "prefect.task_runs")]
-    consoles = {h for logger in loggers for h in logger.handlers if isinstance(h, PrefectConsoleHandler)}
-    for console in consoles:
-        console.addFilter(divert)
-    try:
-        yield
-    finally:
-        for console in consoles:
-            console.removeFilter(divert)
-        file.close()
+    for handler in (each for logger in loggers for each in logger.handlers):
+        if isinstance(handler, PrefectConsoleHandler):
+            handler.addFilter(_divert)
+
+
+def _divert(record: logging.LogRecord) -> bool:
+    if record.levelno >= logging.WARNING:
+        with suppress(OSError):  # A full disk, which the run reports.
+            _log_file(log_path("slow-thinker")).handle(record)
+    return False
+
+
+@cache
+def _log_file(path: Path) -> logging.Handler:
+    file = RotatingFileHandler(path, maxBytes=5_000_000, backupCount=1, encoding="utf-8")
+    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    return file

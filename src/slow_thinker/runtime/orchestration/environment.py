@@ -44,9 +44,9 @@ def server_environment() -> dict[str, str]:
 
 
 EVENT_BATCH = 300
-# One at a time, a server records about 40 task runs a second; a batch waits a second at most.
+# One at a time, a server records about 40 task runs a second; a study makes many more.
 BATCHED_RECORDING = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": str(EVENT_BATCH),
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.25",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": str(EVENT_BATCH),
 }

@@ -1,5 +1,6 @@
 """Task runs reach a server as a stream of events, so one that stops at once loses history. This waits for it."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,43 +24,59 @@ _STALL_S = 10
 _WAIT_WHEN_INTERRUPTED_S = 1.5
 
 _EVENTS_A_TASK = 3  # Pending, Running and its end.
+_RECENT_FLOW_RUNS = 200  # Events arrive in order, so these vouch for the earlier ones.
 
-# Each task run's flow run id. Prefect copies the context into its threads.
-_begun: ContextVar[list[str] | None] = ContextVar("begun", default=None)
+_history: "ContextVar[History | None]" = ContextVar("history", default=None)  # Prefect's threads copy it.
 
 
 def note_task_run() -> None:
-    begun, context = _begun.get(), TaskRunContext.get()
-    if begun is not None and context and context.task_run.run_count == 1:
-        begun.append(str(context.task_run.flow_run_id))
+    history, context = _history.get(), TaskRunContext.get()
+    if history and context and context.task_run.run_count == 1:
+        history.add(str(context.task_run.flow_run_id))
 
 
-@contextmanager
-def completed_on_exit() -> Iterator[None]:
-    begun: list[str] = []
-    token, since = _begun.set(begun), now()
-    patience_s: float = _STALL_S
-    try:
-        yield
-    except KeyboardInterrupt:
-        patience_s = _WAIT_WHEN_INTERRUPTED_S
-        raise
-    finally:
-        _begun.reset(token)
-        if disk_is_full():  # The server can record nothing.
-            patience_s = _WAIT_WHEN_INTERRUPTED_S
+class History:
+    """The task runs that one server should have recorded by the time it stops."""
+
+    def __init__(self) -> None:
+        self._since = now()
+        self._total = 0
+        self._recent: dict[str, int] = {}  # By flow run id, with the most recently active last.
+        self._was_interrupted = False
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        token = _history.set(self)
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._was_interrupted = True
+            raise
+        finally:
+            _history.reset(token)
+
+    def add(self, flow_run_id: str) -> None:
+        with self._lock:
+            self._total += 1
+            self._recent[flow_run_id] = self._recent.pop(flow_run_id, 0) + 1
+            if len(self._recent) > _RECENT_FLOW_RUNS:
+                del self._recent[next(iter(self._recent))]
+
+    def drain(self) -> None:
+        """Call it when no flow is running, with Prefect's settings pointing at the server."""
+        # On a full disk the server can record nothing.
+        patience_s = _WAIT_WHEN_INTERRUPTED_S if self._was_interrupted or disk_is_full() else _STALL_S
         APILogWorker.drain_all(timeout=patience_s)
         EventsWorker.drain_all(timeout=patience_s)
-        with suppress(httpx.HTTPError):  # With the server gone there is nothing to wait for.
-            _wait_for_ends(begun, since, patience_s)
+        if self._total:
+            with suppress(httpx.HTTPError):  # With the server gone there is nothing to wait for.
+                _wait_for_ends(self._recent.copy(), self._total, self._since, patience_s)
 
 
-def _wait_for_ends(begun: list[str], since: datetime, patience_s: float) -> None:
-    if not begun:
-        return
+def _wait_for_ends(recent: dict[str, int], total: int, since: datetime, patience_s: float) -> None:
     ended = {"type": {"any_": [state.value for state in TERMINAL_STATES]}}
-    flow_runs = list(set(begun))
-    task_runs = {"task_runs": {"flow_run_id": {"any_": flow_runs}, "state": ended}}
+    task_runs = {"task_runs": {"flow_run_id": {"any_": list(recent)}, "state": ended}}
     # A server that can't write may stop answering, and Prefect's client would wait a minute.
     impatient: dict[Any, float] = {PREFECT_API_REQUEST_TIMEOUT: patience_s, PREFECT_CLIENT_MAX_RETRIES: 0}
     with temporary_settings(impatient), get_client(sync_client=True) as client:
@@ -72,9 +89,9 @@ def _wait_for_ends(begun: list[str], since: datetime, patience_s: float) -> None
             page = client.request("POST", "/events/filter", json={"filter": ours, "limit": 1})
             return int(page.json()["total"])
 
-        _wait_for(count_task_runs, len(begun), patience_s)
+        _wait_for(count_task_runs, sum(recent.values()), patience_s)
         # The events themselves are stored by a slower service, which writes its last batch as it stops.
-        _wait_for(count_events, _EVENTS_A_TASK * len(begun) - EVENT_BATCH, patience_s)
+        _wait_for(count_events, _EVENTS_A_TASK * total - EVENT_BATCH, patience_s)
 
 
 def _wait_for(count: Callable[[], int], expected: int, patience_s: float) -> None:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from prefect.context import FlowRunContext
-from prefect.filesystems import NullFileSystem
 
 _in_scope = ContextVar("in_scope", default=False)
 
@@ -27,9 +26,7 @@ def task_scope() -> Iterator[None]:
     """
     context = FlowRunContext.get()
     assert context
-    # No result is written, but Prefect would look up a path on the disk for each.
-    results = context.result_store.model_copy(update={"result_storage": NullFileSystem()})
-    own = {"result_store": results, "run_results": {}, "task_run_assets": {}}
+    own: dict[str, object] = {"run_results": {}, "task_run_assets": {}}
     token = _in_scope.set(True)
     try:
         with (

@@ -1,19 +1,23 @@
-"""Giving a flow a Prefect server: the configured one, or else one of its own."""
+"""Giving a flow a Prefect server: the configured one, or else one that this process starts."""
 
-import gc
+import atexit
 import os
 import secrets
 import socket
 import subprocess
 import sys
+import threading
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from slow_thinker.models.errors import InputError, SlowThinkerError
+from slow_thinker.proxies import reaching
 from slow_thinker.runtime.orchestration.environment import (
     BATCHED_RECORDING,
     log_path,
@@ -21,75 +25,88 @@ from slow_thinker.runtime.orchestration.environment import (
     server_environment,
 )
 
+if TYPE_CHECKING:
+    from slow_thinker.runtime.orchestration.history import History
+
 _START_WAIT_S = 180
 _STOP_WAIT_S = 10
+
+_importing = threading.Lock()  # Prefect's imports have cycles, which break in two threads at once.
+_starting = threading.Lock()
+_shared: "dict[Path, TemporaryServer]" = {}  # By home.
 
 
 @contextmanager
 def prefect_server(
-    *, check: Callable[[], None] = lambda: None, meanwhile: str | None = None, busy: bool = False
+    notice: Callable[[str], None] = lambda _: None, *, meanwhile: Callable[[], None] = lambda: None
 ) -> Iterator[bool]:
-    """Gives whether the server is its own.
+    """Gives whether the server is this process's own. That one is shared, and lasts until `stop_servers`.
 
-    While the server starts, `check` is called and then the slow module `meanwhile` is imported.
-    `busy` means so many tasks that the server should record them in batches.
+    `notice` is told which configured server is used. `meanwhile` is called while a server starts.
     """
-    with ExitStack() as stack:
-        # Prefect's settings take a second to import, so start first and ask afterwards.
-        own = None if _is_known_to_be_configured() else stack.enter_context(TemporaryServer(busy))
-        check()
-        _import_quickly("prefect.flow_engine", *filter(None, [meanwhile]))
-        from slow_thinker.runtime.orchestration import configured_server, connection, history
+    # Prefect's settings take a second to import, so start first and ask afterwards.
+    started = None if _is_known_to_be_configured() else _shared_server()
+    meanwhile()
+    import_prefect()
+    from slow_thinker.runtime.orchestration import configured_server, connection
 
-        if own and not connection.has_server():
-            stack.enter_context(connection.using(own.url, own.password))
-            stack.enter_context(connection.logging_to_file())
-            own.wait_until_up()
-            stack.enter_context(history.completed_on_exit())
+    connection.log_to_file()
+    if not connection.has_server():
+        with _shared_server().in_use():
             yield True
-        else:
-            if own:
-                own.process.kill()
-            stack.enter_context(connection.logging_to_file())
-            if connection.configured_url():  # Or else it is the server of a caller's own flow.
-                server = stack.enter_context(configured_server.connected())
-                print(f"Using {server}.", file=sys.stderr)
+        return
+    if started and not started.is_up:
+        started.process.kill()
+    if connection.configured_url():
+        with configured_server.connected() as server:
+            notice(f"Using {server}.")
             yield False
+    else:  # The server that Prefect started for the flow that we are in.
+        yield False
+
+
+@atexit.register
+def stop_servers() -> None:
+    """Wait until this process's own server has recorded all history, and stop it. No flow may be running."""
+    while _shared:
+        _shared.popitem()[1].stop()
+
+
+def import_prefect() -> None:
+    try:
+        with _importing:
+            for module in ("prefect.main", "prefect.flow_engine", f"{__package__}.connection"):
+                import_module(module)
+    except ValueError as error:  # Prefect checks its settings as it is imported.
+        raise InputError(f"A PREFECT_ setting is wrong: {error}") from None
+
+
+def _shared_server() -> "TemporaryServer":
+    with _starting:
+        server = _shared.get(prefect_home())
+        if server is None or server.process.poll() is not None:
+            server = _shared[prefect_home()] = TemporaryServer()
+        return server
 
 
 def _is_known_to_be_configured() -> bool:
     if "prefect" in sys.modules:
+        import_prefect()
         from slow_thinker.runtime.orchestration import connection
 
         return connection.has_server()
     return bool(os.environ.get("PREFECT_API_URL"))
 
 
-def _import_quickly(*modules: str) -> None:
-    """Imports make millions of objects that never die, which the collector would scan again and again."""
-    missing = [module for module in modules if module not in sys.modules]
-    if not missing:
-        return
-    gc.disable()
-    try:
-        for module in missing:
-            import_module(module)
-    except ValueError as error:  # Prefect checks its settings as it is imported.
-        raise InputError(f"A PREFECT_ setting is wrong: {error}") from None
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 class TemporaryServer:
-    def __init__(self, busy: bool = False) -> None:
+    def __init__(self) -> None:
         self.password = f"run:{secrets.token_urlsafe()}"  # Other users of this machine can reach loopback.
         settings = {
             "PREFECT_SERVER_API_AUTH_STRING": self.password,
             "PREFECT_SERVER_UI_ENABLED": "false",
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
             "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
-            **(BATCHED_RECORDING if busy else {}),
+            **BATCHED_RECORDING,
         }
         try:
             with (
@@ -116,24 +133,54 @@ class TemporaryServer:
             raise SlowThinkerError(
                 f"Can't start a Prefect server: {error}. Check that SLOW_THINKER_HOME is writable and has room."
             ) from None
-        self._is_up = False
+        self.is_up = False
+        self._history: History | None = None
+        self._until_stopped = ExitStack()
+        self._waiting = threading.Lock()
 
     def __enter__(self) -> "TemporaryServer":
         return self
 
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
     def wait_until_up(self) -> None:
-        with suppress(OSError, HTTPException), closing(self._first_request):
-            self._is_up = self._first_request.getresponse().status == HTTPStatus.OK
-        if not self._is_up:
+        with self._waiting:
+            if not self.is_up:
+                with suppress(OSError, HTTPException), closing(self._first_request):
+                    self.is_up = self._first_request.getresponse().status == HTTPStatus.OK
+        if not self.is_up:
             raise SlowThinkerError(
                 f"The run's own Prefect server did not start. The cause is in {log_path('prefect-server')}."
             )
 
-    def __exit__(self, *_: object) -> None:
-        self._first_request.close()
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Flows inside use this server, and `stop` waits for their history."""
+        from slow_thinker.runtime.orchestration.connection import using
+        from slow_thinker.runtime.orchestration.history import History
+
+        self.wait_until_up()
+        with self._waiting:
+            if self._history is None:
+                self._history = History()
+                self._until_stopped.enter_context(reaching(self.url))  # Events are sent after a flow ends.
+        with using(self.url, self.password), self._history.counting():
+            yield
+
+    def stop(self) -> None:
+        with self._until_stopped:
+            try:
+                if self._history and self.process.poll() is None:
+                    with self.in_use():
+                        self._history.drain()
+            finally:
+                self._end_process()
+
+    def _end_process(self) -> None:
         try:
             # One that isn't up may be migrating its database: let it finish, and leave by itself.
-            self.process.communicate(timeout=_STOP_WAIT_S if self._is_up else 0.1)
+            self.process.communicate(timeout=_STOP_WAIT_S if self.is_up else 0.1)
         except subprocess.TimeoutExpired:
-            if self._is_up:
+            if self.is_up:
                 self.process.kill()
