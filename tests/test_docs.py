@@ -65,5 +65,7 @@ def test_every_command_and_script_of_the_manual_runs(tmp_path, monkeypatch, pref
                 assert ended.value.code == 0, (line, capsys.readouterr())
                 ran += 1
         for script in blocks(page, "python"):
+            # The API's worker process doesn't see the patched runtime.
+            write_json(tmp_path / "base.yaml", {"llm_configs": [provider.llm()], "num_proposers": 3})
             exec(script, {})
     assert ran > 15

@@ -34,8 +34,8 @@ def test_events_tell_the_whole_run_to_early_and_late_readers(start, capfd):
     kinds = [event.kind for event in events if event.kind != "notice"]
     assert kinds[0] == "run_started" and kinds[-2:] == ["plan_selected", "run_ended"]
     assert Counter(kinds[1:-2]) == {"call_started": len(run.calls), "call_ended": len(run.calls)}
-    answers = {event.answer.id for event in events if event.kind == "call_ended"}
-    assert answers == {each.id for each in [*run.proposals, *run.votes]}
+    answers = [event.answer for event in events if event.kind == "call_ended"]
+    assert {each.call_id for each in answers} == {each.call_id for each in [*run.proposals, *run.votes]}
     assert (run.id, events[-1].run) == (handle.id, run)
     handle.cancel()
     assert list(handle.events()) == events and handle.result() == run

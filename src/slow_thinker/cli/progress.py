@@ -7,6 +7,7 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 
 from slow_thinker.cli.console import err, note, plain
+from slow_thinker.cli.views import show_plan
 from slow_thinker.models.base import now
 from slow_thinker.models.call import Call
 from slow_thinker.models.proposal import Proposal, Vote
@@ -76,6 +77,17 @@ class CallProgress(Listener):
         calls = list(self._in_flight.values())
         waits = (f"   ...   {_describe(call)}  {(now() - call.started_at).seconds} s" for call in calls)
         return Group(*(plain(wait, "dim") for wait in waits))
+
+
+class RunProgress(CallProgress):
+    """Also prints the plan as soon as there is one, so that nobody waits for the analysis or the report."""
+
+    has_shown_plan = False
+
+    def run_completed(self, run: RunRecord) -> None:
+        self._live.stop()  # Or it would draw over the plan. The next call starts it again.
+        show_plan(run)
+        self.has_shown_plan = True
 
 
 def _describe(call: Call) -> str:

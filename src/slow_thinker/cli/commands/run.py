@@ -79,14 +79,18 @@ def resume(
 
 
 def _carry_out(request: "RunRequest", *, as_json: bool, verbose: bool) -> None:
-    from slow_thinker.cli.progress import CallProgress
-    from slow_thinker.cli.views import show_run
+    from slow_thinker.cli.progress import CallProgress, RunProgress
+    from slow_thinker.cli.views import show_footer, show_run
     from slow_thinker.service.local_flow import run_locally
 
+    progress = CallProgress(verbose=verbose) if as_json else RunProgress(verbose=verbose)
     try:
-        with CallProgress(verbose=verbose) as progress:
+        with progress:
             record = run_locally(request, progress)
     except KeyboardInterrupt:  # Typer would exit without a word, or any JSON.
         raise Interrupted from None
-    show_run(record, as_json=as_json)
+    if isinstance(progress, RunProgress) and progress.has_shown_plan:
+        show_footer(record)
+    else:
+        show_run(record, as_json=as_json)
     raise typer.Exit(record.exit_code)
