@@ -16,17 +16,16 @@ from slow_thinker.reports.publishing import publish_library, publish_run
 from slow_thinker.store.database import open_store
 from slow_thinker.store.runs import import_run
 from tests.support.browser import chromium
-from tests.support.records import make_run
+from tests.support.records import make_run, with_structure
 
 LIBRARY_RUNS, LIBRARY_PROMPTS = 10_000, 500
 NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
-def large_run(**settings):
-    """10 proposers and voters, first drafts and 5 more rounds, 30 steps of 75 words, and the real prompts."""
-    run = make_run(
-        num_proposers=10, choices=range(1, 11), refinement_rounds=5, steps=30, words=75, **settings
-    )
+def large_run(slots=10, rounds=5, steps=30, **settings):
+    """As many voters as proposers, first drafts and `rounds` more, steps of 75 words, and the real prompts."""
+    sizes = {"num_proposers": slots, "refinement_rounds": rounds, "steps": steps, "words": 75}
+    run = with_structure(make_run(choices=range(1, slots + 1), **sizes, **settings))
     prompter, proposals = Prompter(run.prompt, run.config), {each.id: each for each in run.proposals}
 
     def with_real_prompt(call):
@@ -69,7 +68,7 @@ def show(name, value, unit, target=None):
     print(f"| {name} | {value:.2f} {unit} | {against} |", flush=True)
 
 
-def measure(browser, name, write, action, *, seconds, megabytes=None):
+def measure(browser, name, write, action, *, seconds=None, megabytes=None):
     """`action` is what a reader does first, as a name and a script."""
     began, cpu_began = time.perf_counter(), time.process_time()
     path = write()
@@ -97,15 +96,17 @@ def main():
     search = "a search", "filters.search.value = 'case 4'; filters.dispatchEvent(new Event('input'))"
     os.environ.pop("SLOW_THINKER_DATABASE_URL", None)
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
-        for name, run in {
-            "Run": large_run(),
-            "Run, `distinct_steps`": large_run(distinct_steps=True),
-        }.items():
+        targets = {"seconds": 2, "megabytes": 10}
+        for name, run, limits in [
+            ("Run", large_run(), targets),
+            ("Run, `distinct_steps`", large_run(distinct_steps=True), targets),
+            ("Largest panel", large_run(slots=26, rounds=20, steps=13), {}),
+        ]:
             os.environ["SLOW_THINKER_HOME"] = f"{scratch}/{run.id}"
             store = open_store()
             import_run(store, run)
             show(f"{name}: raw prompts", sum(len(m.content) for c in run.calls for m in c.prompt) / 1e6, "MB")
-            measure(browser, name, partial(publish_run, store, run.id), open_card, seconds=2, megabytes=10)
+            measure(browser, name, partial(publish_run, store, run.id), open_card, **limits)
         os.environ["SLOW_THINKER_HOME"] = f"{scratch}/library"
         store = open_store()
         fill_library(store)

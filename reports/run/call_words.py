@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import JsonValue
 
 from slow_thinker.models.call import Call, Outcome, Usage
+from slow_thinker.protocol.replies.extraction import without_instructions
 from slow_thinker.reports import formatting
 
 _MODEL_SETTINGS = ("temperature", "top_p", "reasoning_effort", "max_tokens")
@@ -21,6 +22,11 @@ OUTCOMES: dict[Outcome, str] = {
     "failed": "Call failed",
     "interrupted": "Interrupted",
 }
+
+
+def cause(call: Call) -> str:
+    """Why a call gave nothing, without the words that would ask the model to try again."""
+    return without_instructions(call.error or "")
 
 
 def _listed(values: Mapping[str, JsonValue]) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from markupsafe import Markup, escape
 
-from slow_thinker.models.proposal import Proposal
 from slow_thinker.reports.markdown_html import Decorate, inline_html, markdown_html
 from slow_thinker.reports.rendering import colour
 from slow_thinker.reports.run.mentions import ById, Mention, key, mentions
@@ -17,7 +16,7 @@ def card_id(round_number: int, slot: int) -> str:
 
 
 def _link(mention: Mention) -> Markup:
-    plan: Proposal = mention.proposal
+    plan = mention.proposal
     return Markup('<a class="mention {}" href="#{}" title="Written as “{}”">{}</a>').format(
         colour(plan.slot), card_id(plan.round, plan.slot), mention.words, mention.label
     )

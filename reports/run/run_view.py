@@ -9,6 +9,7 @@ from slow_thinker.protocol import labels, lineage
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.lineage.matching import Matcher
 from slow_thinker.protocol.plan_checks import plan_faults
+from slow_thinker.protocol.replies.extraction import without_instructions
 from slow_thinker.reports.run import (
     assessment_view,
     call_words,
@@ -73,6 +74,7 @@ def run_context(run: RunRecord) -> dict[str, object]:
         "plan_faults": plan_faults,
         "quote": Quoter(candidates.by_id),
         "card_id": card_id,
+        "without_instructions": without_instructions,
         "usage_of": Usage.of,
         "call_name": labels.call_name,
         "words": call_words,

@@ -5,6 +5,7 @@ A step's or metric's text is held once, as an entry. A row names two entries and
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import Literal, NamedTuple
 
 from slow_thinker.models.proposal import Proposal, Step
 from slow_thinker.protocol.labels import prerequisites
@@ -18,7 +19,15 @@ _AFTER = "after "
 
 Entry = tuple[str, ...]  # Number, title, owner, days, prerequisites, description and "done when".
 Marks = dict[int, list[int]]  # By a field's place in an entry: lengths of plain and marked text, in turn.
-Row = tuple[str, int | None, int | None, Marks, Marks]  # Its kind, then entries and marks, left and right.
+
+
+class Row(NamedTuple):
+    kind: Literal["kept", "changed", "added", "dropped"]
+    older: int | None  # Places in the list of entries.
+    newer: int | None
+    removed: Marks | None = None
+    added: Marks | None = None
+    note: str = ""
 
 
 def pairs(plans: Sequence[Proposal], anchor: Proposal) -> list[tuple[Proposal, Proposal]]:
@@ -90,22 +99,19 @@ class _Rows:
             left[4] = _marked_numbers(self._needs[before.id], change.lost)
         if change.gained:
             right[4] = _marked_numbers(self._needs[after.id], change.gained)
-        return "changed", self._step(before), self._step(after), left, right
+        return Row("changed", self._step(before), self._step(after), left, right)
+
+    def _carried_over(self, source: Step | None, step: Step) -> Row:
+        if source is None:
+            return Row("added", None, self._step(step))
+        return Row("kept", self._step(source), self._step(step))
 
     def steps(self, before: Proposal, after: Proposal, changes: Changes) -> list[Row]:
         """In the later plan's order. A dropped step follows the one that it followed before."""
         changed = {change.after.id: change for change in changes.changed}
         sources = [changes.sources.get(step.id) for step in after.steps]
-        rows: list[Row] = [
-            self._changed(changed[step.id])
-            if step.id in changed
-            else (
-                "kept" if source else "added",
-                self._step(source) if source else None,
-                self._step(step),
-                {},
-                {},
-            )
+        rows = [
+            self._changed(changed[step.id]) if step.id in changed else self._carried_over(source, step)
             for step, source in zip(after.steps, sources, strict=True)
         ]
         on_left = [source.id if source else None for source in sources]
@@ -116,7 +122,9 @@ class _Rows:
             else:
                 place += 1
                 on_left.insert(place, step.id)
-                rows.insert(place, ("dropped", self._step(step), None, {}, {}))
+                heir = changes.merged_into.get(step.id)
+                note = f"merged into step {heir.number}" if heir else ""
+                rows.insert(place, Row("dropped", self._step(step), None, note=note))
         return rows
 
     def metrics(self, changes: Changes) -> Iterator[Row]:
@@ -125,10 +133,10 @@ class _Rows:
 
         for change in changes.metrics.changed:
             left, right = (_lengths(change.words, marked) for marked in ("removed", "added"))
-            yield "changed", entry(change.before), entry(change.after), {1: left}, {1: right}
-        yield from (("dropped", entry(text), None, {}, {}) for text in changes.metrics.dropped)
-        yield from (("added", None, entry(text), {}, {}) for text in changes.metrics.added)
-        yield from (("kept", entry(text), entry(text), {}, {}) for text in changes.metrics.kept)
+            yield Row("changed", entry(change.before), entry(change.after), {1: left}, {1: right})
+        yield from (Row("dropped", entry(text), None) for text in changes.metrics.dropped)
+        yield from (Row("added", None, entry(text)) for text in changes.metrics.added)
+        yield from (Row("kept", entry(text), entry(text)) for text in changes.metrics.kept)
 
 
 def side_by_side(plans: Sequence[Proposal], anchor: Proposal, matcher: Matcher) -> dict[str, object]:

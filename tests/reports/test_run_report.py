@@ -131,6 +131,16 @@ def test_a_degraded_run_says_so_before_the_task_and_shows_each_cause():
     assert "Not counted. The reply is not JSON." in said["votes"]
 
 
+def test_words_meant_for_a_model_show_only_in_the_raw_exchange():
+    run = records.tied_run()
+    error = 'The reply holds no JSON object with "choice". Give one, as the format asks.'
+    run = changed(run, calls=[changed(call, error=error) if call.error else call for call in run.calls])
+    page = re.sub(
+        '<details class="exchange">.*?</details>', "", write_run_report(run).read_text("utf-8"), flags=re.S
+    )
+    assert "holds no JSON object" in page and "as the format asks" not in page
+
+
 def test_a_fallback_has_no_winner():
     said = sections(with_analysis(records.fallback_run()))
     assert "No voter chose this plan" in said["brief"].partition("Task")[0]

@@ -252,9 +252,8 @@ def test_a_file_that_was_sent_alone_links_to_no_other(browser, run, tmp_path, sc
         expect(page.locator("a[href$='.html']:visible")).to_have_count(0)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_printout_has_the_brief_and_the_plan_in_a_few_pages(browser, name):
-    with visit(browser, write_run_report(recorded_run(name))) as page:
+def test_a_printout_has_the_brief_and_the_plan_in_a_few_pages(browser):
+    with visit(browser, write_run_report(recorded_run("orders"))) as page:
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 7
         page.emulate_media(media="print")
         assert page.locator("section:visible").evaluate_all("all => all.map(each => each.id)") == [

@@ -71,7 +71,7 @@ let comparisons;
 function side(entry = [], marks, tag, from, to) {
   const fields = entry.map((text, at) => {
     const letters = [...text];
-    const pieces = (marks[at] ?? []).map((length, turn) => {
+    const pieces = (marks?.[at] ?? []).map((length, turn) => {
       const piece = letters.splice(0, length).join("");
       return turn % 2 ? element(tag, "", piece) : piece;
     });
@@ -80,13 +80,13 @@ function side(entry = [], marks, tag, from, to) {
   return element("span", "side", ...fields.slice(from, to));
 }
 
-function comparedRow([kind, older, newer, removed, added], swapped) {
+function comparedRow([kind, older, newer, removed, added, note], swapped) {
   const sides = (...range) => {
     const { entries } = comparisons;
     const both = [side(entries[older], removed, "del", ...range), side(entries[newer], added, "ins", ...range)];
     return swapped ? both.reverse() : both;
   };
-  const heading = [element("span", "kind", kind), ...sides(0, IN_SUMMARY)];
+  const heading = [element("span", "kind", note ? `${kind}, ${note}` : kind), ...sides(0, IN_SUMMARY)];
   const texts = sides(IN_SUMMARY);
   if (!texts.some((each) => each.textContent)) return element("div", `row ${kind}`, element("div", "sides", ...heading));
   const row = element("details", `row ${kind}`, element("summary", "sides", ...heading), element("div", "sides", ...texts));
