@@ -1,11 +1,12 @@
 """Raw prompts repeat each other, so a report holds each long text once and points back to it."""
 
+import re
 from dataclasses import dataclass, field
 
 _WORTH_A_POINTER = 160  # Characters.
-# A message is divided into passages. A passage is divided into lines only if it is longer than a plan,
-# as a list of all distinct steps is, which each reader gets in another order.
-_DIVISIONS = (("\n\n", 0), ("\n", 30_000))
+# A message is divided into passages. Only a passage longer than a plan is divided further, into steps or else
+# lines. The list of all distinct steps is one: each reader gets it in another order, under other labels.
+_DIVISIONS = ((r"(\n\n)", 0), (r"(\n\[S\d+\] )", 30_000), (r"(\n)", 30_000))
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,6 @@ class Piece:
     number: int | None = None  # Set for a long text.
     is_repeat: bool = False
     parts: list["Piece"] = field(default_factory=list)  # If any, they make up the text.
-    separator: str = ""
 
 
 class Passages:
@@ -30,7 +30,6 @@ class Passages:
             return Piece(text, self._numbers[text], is_repeat=True)
         number = self._numbers[text] = len(self._numbers)
         for separator, longer_than in _DIVISIONS:
-            if len(text) > longer_than and separator in text:
-                parts = list(map(self.piece, text.split(separator)))
-                return Piece(text, number, parts=parts, separator=separator)
+            if len(text) > longer_than and len(parts := re.split(separator, text)) > 1:
+                return Piece(text, number, parts=list(map(self.piece, parts)))
         return Piece(text, number)

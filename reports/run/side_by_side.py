@@ -1,6 +1,7 @@
 """Pairs of plans, compared here and handed to the page's script, which only lays them out.
 
-A step's or metric's text is held once, as an entry. A row names two entries and what to mark in each.
+Each text is held once. A step or metric is an entry that lists its texts. A row names two entries,
+and what to mark in each.
 """
 
 from collections.abc import Iterator, Sequence
@@ -148,4 +149,6 @@ def side_by_side(plans: Sequence[Proposal], anchor: Proposal, matcher: Matcher) 
         changes = compare(before, after, matcher)
         steps = rows.steps(before, after, changes)
         compared[f"{places[before.id]} {places[after.id]}"] = steps, list(rows.metrics(changes))
-    return {"entries": list(rows.entries), "pairs": compared}
+    texts: dict[str, int] = {}
+    entries = [[texts.setdefault(text, len(texts)) for text in entry] for entry in rows.entries]
+    return {"texts": list(texts), "entries": entries, "pairs": compared}

@@ -283,6 +283,16 @@ def test_a_passage_that_prompts_repeat_is_in_the_page_once():
     assert write_run_report(run).read_text("utf-8").count(passage) == 1
 
 
+def test_a_list_of_distinct_steps_is_held_once_whatever_each_reader_calls_them():
+    run = make_run()
+    steps = [f"Move floor {number}\n    {'Carry on. ' * 30}\n    Owner: Porter" for number in range(100)]
+    lists = [
+        "".join(f"\n[S{at}] {step}" for at, step in enumerate(order, 1)) for order in (steps, steps[::-1])
+    ]
+    calls = [changed(call, reply=text) for call, text in zip(run.calls, lists, strict=False)]
+    assert write_run_report(changed(run, calls=calls)).read_text("utf-8").count("Owner: Porter") == 100
+
+
 def test_many_threads_write_reports_at_once():
     runs = [make_run(seed=seed) for seed in range(8)] * 2
     with ThreadPoolExecutor(8) as pool:

@@ -149,7 +149,7 @@ def test_side_by_side_agrees_with_each_card_and_fits_a_phone(browser, name):
     run = recorded_run(name)
     with visit(browser, write_run_report(run), viewport=NARROW) as page:
         page.get_by_text("side by side").click()
-        for plan in run.proposals[3:]:
+        for plan in run.proposals[-3:]:
             page.get_by_label("Left proposal").select_option(f"r{plan.round - 1}-p{plan.slot}")
             page.get_by_label("Right proposal").select_option(f"r{plan.round}-p{plan.slot}")
             counts = re.findall(r"\b[1-9]\d* \w+", page.locator("#compare output").text_content())

@@ -69,7 +69,8 @@ const IN_SUMMARY = 5;
 let comparisons;
 
 function side(entry = [], marks, tag, from, to) {
-  const fields = entry.map((text, at) => {
+  const fields = entry.map((place, at) => {
+    const text = comparisons.texts[place];
     const letters = [...text];
     const pieces = (marks?.[at] ?? []).map((length, turn) => {
       const piece = letters.splice(0, length).join("");
