@@ -58,7 +58,7 @@ def analyze_if_configured(run: Session, plan: Plan, *, standalone: bool) -> None
     if (config := run.config.analyst) is None:
         return
     earlier = run.stored.plan
-    if earlier and earlier.proposal_id == plan.proposal_id and any(a.verdict for a in run.stored.analyses):
+    if earlier and earlier.delivered_id == plan.delivered_id and any(a.verdict for a in run.stored.analyses):
         return  # A resume has selected the plan that was analysed before.
 
     def analyze_run() -> None:

@@ -20,6 +20,7 @@ from slow_thinker.tasks.complete import complete
 from slow_thinker.tasks.propose import propose
 from slow_thinker.tasks.register import register
 from slow_thinker.tasks.report import try_report
+from slow_thinker.tasks.rewrite import rewrite
 from slow_thinker.tasks.select import select
 from slow_thinker.tasks.vote import vote
 
@@ -36,9 +37,8 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, standalone: bool)
             previous: list[Any] = []  # Every `wait_for` has ended already, and only draws a link in the UI.
             while not (rounds and rounds[-1].is_last):
                 current = OpenRound(run, rounds)
-                current.collect(
-                    propose.map(current.writers, unmapped(run), unmapped(current), wait_for=previous)
-                )
+                while writers := current.next_writers():
+                    current.collect(propose.map(writers, unmapped(run), unmapped(current), wait_for=previous))
                 rounds.append(close_round(run, current, wait_for=[allow_failure(current.ended_calls)]))
                 previous = rounds[-1:]
 
@@ -46,6 +46,8 @@ def run_protocol(workspace: Workspace, request: RunRequest, *, standalone: bool)
             while voters := poll.next_voters():
                 poll.collect(vote.map(voters, unmapped(run), unmapped(poll), wait_for=previous))
             plan = select(run, poll, wait_for=[allow_failure(poll.calls)])
+            if run.config.final_rewrite:
+                plan = rewrite(run, poll, plan)
 
             score_if_configured(run)
             complete(run)

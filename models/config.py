@@ -1,8 +1,9 @@
 """The configuration of a run."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from slow_thinker.models.base import Settings, Text, content_hash
 from slow_thinker.models.evaluators import AnalystConfig, Evaluator
@@ -11,23 +12,26 @@ from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
 MAX_SLOTS = 26  # One letter each.
 MAX_ROUNDS = 20
 
-TemplateName = Literal["task", "plans", "propose", "refine", "vote", "format"]
+TemplateName = Literal["task", "plans", "propose", "refine", "vote", "rewrite", "format"]
 VotingRule = Literal["plurality", "borda", "condorcet", "approval"]
 
-LEAN_PRESET = {
-    "refine_by_reference": True,
-    "distinct_steps": True,
-    "peers": 2,
-    "peer_detail_chars": 120,
-    "straggler_grace": 0.1,
-    "stop_when_stable": True,
-    "merge_identical": True,
-    "skip_decided_votes": True,
-    "prompt_caching": True,
+Protocol = Literal["classic", "lean", "thorough"]
+Writers = Annotated[int, Field(ge=1, le=MAX_SLOTS, strict=True)]
+
+PRESETS: dict[Protocol, dict[str, Any]] = {
+    "classic": {},
+    "lean": {"writers": [3, 1], "refinement_rounds": 1, "final_rewrite": True},
+    "thorough": {"writers": 2, "refinement_rounds": 3, "final_rewrite": True, "prompt_caching": True},
 }
+# No longer settings, but runs stored earlier have them in their identity.
+RETIRED = ("refine_by_reference", "distinct_steps", "peer_detail_chars")
 
 # These change what is written or spent around a run, not what the panel is asked.
 OPTIONS = {"generate_report", "budget_usd", "seed", "analyst", "evaluators"}
+
+
+def _retired() -> Any:
+    return Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Config(Settings):
@@ -40,11 +44,17 @@ class Config(Settings):
     num_proposers: int = Field(default=3, ge=1, le=MAX_SLOTS)
     """Proposer slots. Default: the length of `llm_configs`."""
     num_voters: int = Field(default=3, ge=0, le=MAX_SLOTS)
-    """Voter slots; 0 only with one proposer. Default: the length of `llm_configs`."""
+    """Voter slots; 0 only with one proposer. Default: the length of `voter_configs`, or of `llm_configs`."""
+    voter_configs: list[LlmConfig] | None = Field(default=None, min_length=1, max_length=MAX_SLOTS)
+    """The voters, if they are not the proposers. Slots are filled from it in order, cycling."""
+    protocol: Protocol = "classic"
+    """`lean` and `thorough` are presets of other settings, each of which you can still set."""
     refinement_rounds: int = Field(default=1, ge=0, le=MAX_ROUNDS)
     """Rounds after the first drafts."""
-    protocol: Literal["classic", "lean"] = "classic"
-    """`lean` is a preset of the settings marked "Lean"; each can also be set by itself."""
+    writers: Writers | Annotated[list[Writers], Field(min_length=1)] | None = None
+    """How many slots write in a round, taking turns; or a number for each round, the last repeating. Default: all."""
+    final_rewrite: bool = False
+    """After the vote, one more call writes the plan from the finalists and the votes."""
     ballot_order: Literal["balanced", "fixed"] = "balanced"
     """`balanced` shuffles once and rotates per reader; `fixed` is slot order."""
     repair_attempts: int = Field(default=0, ge=0, le=5)
@@ -61,24 +71,18 @@ class Config(Settings):
     first_drafts_on_ballot: bool = False
     """Put round 0's proposals on the ballot beside the final ones."""
 
-    refine_by_reference: bool = False
-    """Lean: a refiner names the steps that it keeps instead of writing them out. Implies `distinct_steps`."""
-    distinct_steps: bool = False
-    """Lean: a prompt lists each distinct step once."""
     peers: int | None = Field(default=None, ge=0)
-    """Lean (2): how many plans besides its own a refiner reads. Default: all."""
-    peer_detail_chars: int | None = Field(default=None, ge=0)
-    """Lean (120): with `refine_by_reference`, how much of a peer's step description a refiner reads."""
+    """How many plans besides its own a refiner reads. Default: all."""
     straggler_grace: float | None = Field(default=None, ge=0)
-    """Lean (0.1): a round waits for its last call this share of its time so far, then goes on."""
+    """A round waits for its last call this share of its time so far, then goes on. Default: it waits."""
     stop_when_stable: bool = False
-    """Lean: stop refining once a round brings no new plan."""
+    """Stop refining once a round brings no new plan."""
     merge_identical: bool = False
-    """Lean: identical finalists take one place on the ballot."""
+    """Identical finalists take one place on the ballot."""
     skip_decided_votes: bool = False
-    """Lean: under plurality, don't ask voters who can no longer change the winner."""
+    """Under plurality, don't ask voters who can no longer change the winner."""
     prompt_caching: bool = False
-    """Lean: ask Anthropic to cache a long task for the later rounds."""
+    """Ask Anthropic to cache a long task for the later rounds."""
 
     evaluators: list[Evaluator] = Field(default=[], max_length=20)
     """Who scores every proposal once the run has ended."""
@@ -93,15 +97,21 @@ class Config(Settings):
     generate_report: bool = True
     """Write the run's report and the library page."""
 
+    refine_by_reference: SkipJsonSchema[bool | None] = _retired()
+    distinct_steps: SkipJsonSchema[bool | None] = _retired()
+    peer_detail_chars: SkipJsonSchema[int | None] = _retired()
+
     @model_validator(mode="before")
     @classmethod
     def _fill_dependent_defaults(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        panel = given.get("llm_configs")
-        size = len(panel) if isinstance(panel, list) and 0 < len(panel) <= MAX_SLOTS else 3
-        counts = {key: size for key in ("num_proposers", "num_voters") if given.get(key) is None}
-        return (LEAN_PRESET if given.get("protocol") == "lean" else {}) | given | counts
+        proposers = _length(given.get("llm_configs")) or 3
+        sizes = {"num_proposers": proposers, "num_voters": _length(given.get("voter_configs")) or proposers}
+        counts = {key: size for key, size in sizes.items() if given.get(key) is None}
+        # A run stored with a retired setting had other presets, and has every setting of its own day.
+        preset = {} if given.keys() & RETIRED else preset_of(given.get("protocol"))
+        return preset | given | counts
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -120,11 +130,26 @@ class Config(Settings):
         return self.llm_configs[(slot - 1) % len(self.llm_configs)]
 
     def voter_llm(self, slot: int) -> LlmConfig:
-        return self.llm_for(slot)
+        voters = self.voter_configs or self.llm_configs
+        return voters[(slot - 1) % len(voters)]
+
+    def is_own_plan(self, voter: int, proposer: int) -> bool:
+        """Separate voters have no slot among the proposers, so their model's plans count as theirs."""
+        return (
+            self.voter_llm(voter).model == self.llm_for(proposer).model
+            if self.voter_configs
+            else voter == proposer
+        )
+
+    def writers_in(self, round_number: int) -> int:
+        counts = self.writers if isinstance(self.writers, list) else [self.writers or self.num_proposers]
+        return min(counts[min(round_number, len(counts) - 1)], self.num_proposers)
 
     @property
     def panel(self) -> list[LlmConfig]:
-        """The entries of `llm_configs` that fill a slot."""
+        """The entries of `llm_configs` and `voter_configs` that fill a slot."""
+        if self.voter_configs:
+            return self.llm_configs[: self.num_proposers] + self.voter_configs[: self.num_voters]
         return self.llm_configs[: max(self.num_proposers, self.num_voters)]
 
     @property
@@ -138,7 +163,8 @@ class Config(Settings):
     @property
     def reaches_outside(self) -> bool:
         """Whether working with it would run code, or pick a server or a key, of its choosing."""
-        return self.runs_code or any(llm.names_a_route for llm in [*self.llm_configs, *self.all_models])
+        listed = [*self.llm_configs, *(self.voter_configs or []), *self.all_models]
+        return self.runs_code or any(llm.names_a_route for llm in listed)
 
     @property
     def all_models(self) -> list[LlmConfig]:
@@ -157,8 +183,18 @@ class Config(Settings):
 
     @property
     def id(self) -> str:
-        """Unset settings are left out, so a new one that defaults to None changes no stored identity."""
-        return content_hash(_without_nulls(self.protocol_settings()))
+        """Unset settings and unused stages are left out, so adding one changes no other run's identity."""
+        return content_hash(
+            _without_nulls(self.protocol_settings() | {"final_rewrite": self.final_rewrite or None})
+        )
+
+
+def preset_of(protocol: object) -> dict[str, Any]:
+    return next((preset for name, preset in PRESETS.items() if name == protocol), {})
+
+
+def _length(models: object) -> int:
+    return len(models) if isinstance(models, list) and len(models) <= MAX_SLOTS else 0
 
 
 def _without_nulls(value: Any) -> Any:

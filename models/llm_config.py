@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from slow_thinker.models import request_extras
-from slow_thinker.models.base import Settings
+from slow_thinker.models.base import Settings, Text
 
 EMBEDDED_PREFIX = "local/"
 LIMITS = {"max_concurrency", "requests_per_minute"}  # They set the pace, and change no answer.
@@ -53,6 +53,8 @@ class LlmConfig(Settings):
     """The name of the environment variable that holds the key. Default: the provider's usual one."""
     api_key_block: str | None = Field(default=None, pattern=r"^[a-z0-9-]+$")
     """The name of a Prefect Secret block that holds the key, in place of `api_key_env`."""
+    persona: Text | None = Field(default=None, max_length=4000)
+    """Its role or stance, in words. Other models never see it."""
     temperature: float | None = Field(default=None, ge=0, le=2)
     """Sampling temperature. Default: the provider's."""
     top_p: float | None = Field(default=None, gt=0, le=1)

@@ -110,6 +110,18 @@ class PlanReply(PlanText):
     steps: list[StepReply]
 
 
+class FlawAnswerText(Record):
+    flaw: int = Field(ge=1)  # Its number in the rewrite's prompt.
+    fixed: bool
+    note: str = ""
+
+
+class RewriteReply(PlanReply):
+    flaw_answers: list[FlawAnswerText] = Field(
+        description="for each numbered flaw, whether this plan fixes it, and in a few words where or why not"
+    )
+
+
 class FlawText(Record):
     proposal: int  # Its number on this voter's ballot.
     steps: list[int] = []  # Their numbers in that proposal.

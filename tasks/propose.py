@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from slow_thinker.assessment.evaluators.scoring import score
-from slow_thinker.models.errors import Interrupted, TransientFailure
+from slow_thinker.assessment.checker import check
+from slow_thinker.models.errors import TransientFailure
 from slow_thinker.models.proposal import Proposal
 from slow_thinker.protocol import labels
 from slow_thinker.protocol.attempts import RETRY_DELAYS_S
@@ -23,17 +23,5 @@ def _name(parameters: dict[str, Any]) -> str:
 @stage(RETRY, _name)
 def propose(slot: int, run: Session, current: OpenRound) -> Proposal:
     proposal = ask_proposer(run, slot, current)
-    if (checker := run.config.checking_evaluator) and _needs_check(run, proposal):
-        cancelled = run.workspace.gateway.cancelled
-        verdict = score(checker, run.stored.prompt, proposal, cancelled)
-        if cancelled.is_set():
-            raise Interrupted
-        run.save(verdict)
+    check(run, proposal)
     return proposal
-
-
-def _needs_check(run: Session, proposal: Proposal) -> bool:
-    """A checker that failed is tried again, unless the run has gone on without its verdict."""
-    check = run.checks.get(proposal.id)
-    went_on = any(proposal.id in ended.proposal_ids for ended in run.stored.rounds)
-    return check is None or (check.value is None and not went_on)

@@ -1,6 +1,5 @@
 """Selection: count the votes and store the plan."""
 
-from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.errors import RunFailed
 from slow_thinker.models.proposal import Plan
 from slow_thinker.protocol import selection
@@ -21,13 +20,6 @@ def select(run: Session, poll: Poll) -> Plan:
             " Resume the run to ask the other voters again."
         )
     plan, earlier = selection.select(run.config, poll.ballot, poll.asked, poll.votes), run.stored.plan
-    outdated = run.stored.analyses if earlier and earlier.proposal_id != plan.proposal_id else []
-    run.save(plan, *map(_without_verdict, outdated))
-    return plan
-
-
-def _without_verdict(analysis: Analysis) -> Analysis:
-    """Its blind rankings still hold, but its verdict was on a plan that is no longer the winner."""
-    note = "Later votes selected another plan, so this analysis has no verdict on the winner."
-    error = " ".join(filter(None, [analysis.error, note]))
-    return analysis.model_copy(update={"comparisons": [], "verdict": None, "error": error})
+    if earlier and earlier.proposal_id == plan.proposal_id:  # More votes don't undo its rewrite.
+        plan = plan.model_copy(update={"steps": earlier.steps, "rewrite_id": earlier.rewrite_id})
+    return run.save_plan(plan)

@@ -1,7 +1,8 @@
 """What a reader must know about the selected plan, drawn from the record alone. Every view opens with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from slow_thinker.models.proposal import Proposal, Vote
 from slow_thinker.models.run import RunRecord
@@ -16,6 +17,11 @@ from slow_thinker.reports.run.mentions import ById, Mention, mentions, shown_for
 _SUMMARY_SENTENCES = 3
 _OBJECTIONS = 4
 _DIFFERENCES = 3
+_OUTCOMES = {
+    "fixed": "Fixed, says the rewrite",
+    "declined": "Remains, says the rewrite",
+    "unanswered": "The rewrite doesn't answer this, so it may remain",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,13 @@ class Objection:
     readers: int  # Valid voters who were shown the plan.
     wordings: list[tuple[Said, Said | None]]  # Every voter's fault and fix, `fault` first.
     is_quoted: bool  # Picked out of justifications by their wording, as these voters listed no flaws.
+    # What a final rewrite says of it, which nobody has checked. None if there was no rewrite.
+    outcome: Literal["fixed", "declined", "unanswered"] | None = None
+    answer: Said | None = None
+
+    @property
+    def status(self) -> str:
+        return _OUTCOMES[self.outcome] if self.outcome else ""
 
     @property
     def count(self) -> str:
@@ -82,6 +95,7 @@ class Brief:
     differences: list[Said]
     questions: list[Said]
     constraints: list[Constraint]
+    has_won: bool  # The voters chose `voted_on` over another plan.
 
 
 def brief(run: RunRecord, finalist: Proposal | None = None) -> Brief | None:
@@ -96,11 +110,14 @@ def brief(run: RunRecord, finalist: Proposal | None = None) -> Brief | None:
     voted_on = by_id.get(run.plan.merged.get(voted_on.id, ""), voted_on)
     background = [f"{step.title} {step.description}" for step in voted_on.steps]
     objections = _objections(run.votes, voted_on, by_id, background)
+    if delivered.rewrites:
+        answered = (_with_answer(each, delivered) for each in objections)
+        objections = sorted(answered, key=lambda each: each.outcome == "fixed")
     summary = "".join(justifications.sentences(delivered.summary)[:_SUMMARY_SENTENCES]) or delivered.summary
     return Brief(
         delivered=delivered,
         voted_on=voted_on,
-        doubts=_doubts(run.proposals, finalist or voted_on, background),
+        doubts=_doubts(run.proposals, delivered if delivered.rewrites else finalist or voted_on, background),
         summary=_by_proposer(delivered, summary.strip()) if summary.strip() else None,
         case_for=_case_for(run.votes, voted_on.id, by_id),
         objections=objections[:_OBJECTIONS],
@@ -109,6 +126,8 @@ def brief(run: RunRecord, finalist: Proposal | None = None) -> Brief | None:
         differences=_differences(run.votes, background),
         questions=[_by_proposer(delivered, each) for each in delivered.questions],
         constraints=_constraints(delivered, run.prompt.constraints),
+        has_won=(run.plan.proposal_id, run.plan.decided_by) == (voted_on.id, "votes")
+        and len(run.plan.tally) != 1,
     )
 
 
@@ -201,6 +220,18 @@ def _objections(votes: Sequence[Vote], plan: Proposal, by_id: ById, background: 
             )
         )
     return found
+
+
+def _with_answer(objection: Objection, rewrite: Proposal) -> Objection:
+    """It counts as fixed only if the rewrite says so of every voter's wording."""
+    given = {(labels.voter(each.voter), each.fault): each for each in rewrite.flaw_answers}
+    answers = [given.get((fault.by, fault.text)) for fault, _ in objection.wordings]
+    declined = next((each for each in answers if each and not each.fixed), None)
+    answer = declined or (answers[0] if all(answers) else None)
+    if answer is None:
+        return replace(objection, outcome="unanswered")
+    said = Said(answer.note, rewrite.shown, labels.agent(rewrite.slot)) if answer.note else None
+    return replace(objection, outcome="declined" if declined else "fixed", answer=said)
 
 
 def _checks(run: RunRecord, plan: Proposal) -> list[str]:

@@ -33,10 +33,7 @@ def sections(run: RunRecord, brief: Brief, *, rest_is_in: str) -> list[Section]:
     """Those that have something to say. `rest_is_in` tells where the further objections are."""
     by_id = {each.id: each for each in run.proposals}
     voted_on = "it" if brief.voted_on is brief.delivered else plan_label(brief.voted_on, by_id)
-    has_won = run.plan is not None and (run.plan.proposal_id, run.plan.decided_by) == (
-        brief.voted_on.id,
-        "votes",
-    )
+    before = ", before the rewrite" if brief.delivered.rewrites else ""
     doubts = [Item(in_words(each.said, by_id), notes=[f"Raised by {each.source}."]) for each in brief.doubts]
     summary = [Item(in_words(brief.summary, by_id))] if brief.summary else []
     case = [Item(_quoted(brief.case_for, by_id))] if brief.case_for else []
@@ -61,8 +58,10 @@ def sections(run: RunRecord, brief: Brief, *, rest_is_in: str) -> list[Section]:
     found = [
         Section("The task's premise may be wrong", doubts, is_warning=True),
         Section("In short", summary, is_list=False),
-        Section(f"Why {voted_on} won" if has_won else f"Why a voter backed {voted_on}", case, is_list=False),
-        Section(f"What the panel holds against {voted_on}", against),
+        Section(
+            f"Why {voted_on} won" if brief.has_won else f"Why a voter backed {voted_on}", case, is_list=False
+        ),
+        Section(f"What the panel {'held' if before else 'holds'} against {voted_on}{before}", against),
         Section("Where the plans disagreed", [Item(in_words(each, by_id)) for each in brief.differences]),
         Section("Questions to settle", [Item(in_words(each, by_id)) for each in brief.questions]),
         Section("How each constraint is met", constraints),
@@ -93,11 +92,17 @@ def _wording(fault: Said, fix: Said | None, by_id: ById) -> str:
 
 
 def _lead(objection: Objection) -> str:
-    return objection.count + (f", {steps_in_words(objection.steps)}" if objection.steps else "")
+    """A rewrite numbers its steps anew, so the voters' numbers would mislead."""
+    has_steps = objection.steps and not objection.outcome
+    return objection.count + (f", {steps_in_words(objection.steps)}" if has_steps else "")
 
 
 def _objection(objection: Objection, by_id: ById) -> Item:
     fix = objection.fix
+    if objection.outcome:
+        answer = f": {in_words(objection.answer, by_id)}" if objection.answer else "."
+        fixes = [f"Fix: {in_words(fix, by_id)}"] if fix and objection.outcome != "fixed" else []
+        return Item(in_words(objection.fault, by_id), _lead(objection), [objection.status + answer, *fixes])
     if not objection.is_quoted:
         return Item(
             in_words(objection.fault, by_id),

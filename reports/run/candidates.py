@@ -9,7 +9,8 @@ class Candidates:
     def __init__(self, run: RunRecord) -> None:
         self.by_id = {proposal.id: proposal for proposal in run.proposals}
         self.winner = self.by_id.get(run.plan.proposal_id) if run.plan else None
-        self.delivered = self.winner  # The plan that the user gets; `winner` is the one that was voted for.
+        # The plan that the user gets. With a final rewrite it is not `winner`, which was voted for.
+        self.delivered = self.by_id.get(run.plan.delivered_id) if run.plan else None
         final_ids = run.rounds[-1].proposal_ids if run.rounds else []
         shown = dict.fromkeys(each for vote in run.votes for each in vote.shown)
         self.ballot = list(run.plan.tally if run.plan and run.plan.tally else shown)
@@ -17,7 +18,7 @@ class Candidates:
         contending = dict.fromkeys([*final_ids, *self.ballot])
         self.contenders = [self.by_id[each] for each in contending if each in self.by_id]
         self._plan = run.plan
-        self._latest = {proposal.slot: proposal.round for proposal in run.proposals}
+        self._latest = {proposal.slot: proposal.round for proposal in run.proposals if not proposal.rewrites}
 
     def steps(self, finalist: Proposal | None = None) -> list[Step]:
         """The finalist's, or else those that the user gets."""
@@ -39,5 +40,7 @@ class Candidates:
         proposal = self.by_id.get(proposal_id)
         if proposal is None:
             return "a plan whose record is missing"
+        if proposal.rewrites:
+            return f"the rewrite of {self.name(proposal.rewrites)}"
         version = f", round {proposal.round}" if self.is_superseded(proposal) else ""
         return f"{labels.letter(proposal.slot)} ({labels.agent(proposal.slot)}{version})"

@@ -89,7 +89,10 @@ class Mention:
 
 def plan_label(proposal: Proposal, by_id: ById) -> str:
     """With the round if its author wrote a later plan, as the letter alone would then mislead."""
-    superseded = any(each.slot == proposal.slot and each.round > proposal.round for each in by_id.values())
+    if proposal.rewrites:
+        return "the final rewrite"
+    own = (each for each in by_id.values() if each.slot == proposal.slot and not each.rewrites)
+    superseded = any(each.round > proposal.round for each in own)
     return f"plan {labels.letter(proposal.slot)}" + (f" (round {proposal.round})" if superseded else "")
 
 

@@ -23,6 +23,7 @@ class Card:
     changes: Changes | None
     joined: int | None  # The later round that a straggler's proposal stood in.
     busy: bool  # Not asked, as its call of an earlier round was still in flight.
+    label: str  # Its row's.
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,19 @@ class Agreement:
 def grid(run: RunRecord, matcher: Matcher) -> list[list[Card]]:
     calls = defaultdict(list)
     for call in sorted(run.calls, key=lambda call: (call.started_at, call.attempt)):
-        if call.stage == "propose":
+        if call.stage in ("propose", "rewrite"):
             calls[call.round, call.slot].append(call)
     proposals = {(proposal.round, proposal.slot): proposal for proposal in run.proposals}
     first_stood = {each: ended.number for ended in reversed(run.rounds) for each in ended.proposal_ids}
     late = {(ended.number + 1, slot) for ended in run.rounds for slot in ended.late_slots}
+    by_id = {proposal.id: proposal for proposal in run.proposals}
+    rewritten_in = {call.round for call in run.calls if call.stage == "rewrite"}
     latest: dict[int, Proposal] = {}
 
     def card(number: int, slot: int) -> Card:
         proposal, before = proposals.get((number, slot)), latest.get(slot)
+        if proposal and proposal.rewrites:  # A first draft may have won, though its slot wrote again.
+            before = by_id.get(proposal.rewrites, before)
         stood = first_stood.get(proposal.id, number) if proposal else number
         if proposal:
             latest[slot] = proposal
@@ -58,6 +63,7 @@ def grid(run: RunRecord, matcher: Matcher) -> list[list[Card]]:
             changes=compare(before, proposal, matcher) if before and proposal else None,
             joined=stood if stood > number else None,
             busy=(number, slot) in late,
+            label="Final rewrite" if number in rewritten_in else f"Round {number}",
         )
 
     begun = {number for number, _ in [*calls, *proposals]} | {ended.number for ended in run.rounds}

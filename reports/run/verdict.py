@@ -24,12 +24,12 @@ def warnings(run: RunRecord, finalist: Proposal | None = None) -> list[str]:
         cause = "" if run.error == str(Interrupted()) else run.error or ""
         found.append(f"No plan selected: the run {state}. {cause}".strip())
     elif run.plan.decided_by == "fallback":
-        which = "the selected" if finalist else "this"
+        which = "the selected" if finalist or run.plan.rewrite_id else "this"
         found.append(
             f"No voter chose {which} plan: it is a fallback, the first final proposal in slot order."
             + _causes(_invalid_votes(run))
         )
-    found += _missing_voters(run)
+    found += _missing_voters(run) + _missing_rewrite(run)
     # The cause of a run that stopped is told with its ending.
     found += [
         line
@@ -40,10 +40,10 @@ def warnings(run: RunRecord, finalist: Proposal | None = None) -> list[str]:
         found.append("The vote was tied. Of the tied plans, the one met first in voter order was selected.")
     if run.plan and run.status in ("failed", "interrupted"):
         found.append(f"The run ended as {run.status} after its plan was selected. {run.error or ''}".strip())
-    proposers = run.config.num_proposers
     for ended in run.rounds:
         answered = {proposal.slot for proposal in run.proposals if proposal.round == ended.number}
         calls = [call for call in run.calls if call.stage == "propose" and call.round == ended.number]
+        proposers = len({call.slot for call in calls})
         if (
             failed := {call.slot for call in calls}
             - answered
@@ -61,7 +61,7 @@ def warnings(run: RunRecord, finalist: Proposal | None = None) -> list[str]:
                 f"Only {run.plan.valid_votes} of {counted(asked_voters, 'voter')} cast a valid vote."
                 + _causes(_invalid_votes(run))
             )
-        winner = (run.config.checker, run.plan.proposal_id)
+        winner = (run.config.checker, run.plan.delivered_id)
         check = next((s for s in run.scores if (s.evaluator, s.proposal_id) == winner), None)
         if check and check.value is None:
             found.append(f"The checker “{check.evaluator}” could not score the selected plan.")
@@ -99,8 +99,28 @@ def _missing_voters(run: RunRecord) -> list[str]:
     ]
 
 
+def _missing_rewrite(run: RunRecord) -> list[str]:
+    if run.plan is None or not run.config.final_rewrite or run.plan.rewrite_id or run.status == "running":
+        return []
+    cause = run.plan.rewrite_error or "The run stopped before it."
+    found = [f"There is no final rewrite, so the plan that was voted on stands. {cause}"]
+    if any(call.stage == "rewrite" for call in faults.unanswered_in(run)):
+        found.append(f"To ask for it again: slow-thinker resume {run.id[:8]}")
+    return found
+
+
 def decision(run: RunRecord, plan: Plan) -> str:
-    """Who won, and why."""
+    """Who won and why, and whether the delivered plan is another."""
+    rewrite = Candidates(run).by_id.get(plan.rewrite_id or "")
+    if rewrite is None:
+        return _vote_result(run, plan)
+    return (
+        f"{_vote_result(run, plan)} {labels.agent(rewrite.slot)} then rewrote it. The plan delivered is that"
+        " rewrite, which no voter has seen."
+    )
+
+
+def _vote_result(run: RunRecord, plan: Plan) -> str:
     candidates = Candidates(run)
     label = f"Plan {candidates.name(plan.proposal_id)}" if candidates.winner else "The plan"
     if twins := [candidates.name(one) for one, first in plan.merged.items() if first == plan.proposal_id]:
@@ -114,6 +134,8 @@ def decision(run: RunRecord, plan: Plan) -> str:
         return (
             f"{label} was selected by fallback, with {counted(plan.valid_votes, 'valid vote')} ({turnout})."
         )
+    if len(plan.tally) == 1 and run.config.final_rewrite:
+        return f"{label} was the only finalist, and {counted(plan.valid_votes, 'voter')} reviewed it ({turnout})."
     share = f"{plan.votes} of {counted(plan.valid_votes, 'valid vote')} ({turnout})"
     if plan.rule == "plurality":
         how = f" with {share}"
@@ -142,6 +164,8 @@ def _tie_break(run: RunRecord, plan: Plan, candidates: Candidates) -> str:
 def _not_selected(run: RunRecord, finalist: Proposal) -> str:
     name = Candidates(run).name(finalist.id)
     note = f"This is plan {name}, a finalist. It is not the selected plan."
+    if run.plan and finalist.id == run.plan.proposal_id:
+        return f"This is plan {name} as it was voted on. The plan delivered is its rewrite."
     if run.plan and finalist.id in run.plan.screened_out:
         return f"{note} It failed the checker, so no voter saw it."
     return note

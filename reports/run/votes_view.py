@@ -42,7 +42,7 @@ def voters(run: RunRecord) -> list[Voter]:
         vote = votes.get(slot)
         deciding = [call for call in calls if call.id == vote.call_id] if vote else calls
         backs = (vote.approved or [vote.proposal_id]) if vote else []
-        own = any(proposal.slot == slot and proposal.id in backs for proposal in run.proposals)
+        own = any(run.config.is_own_plan(slot, each.slot) for each in run.proposals if each.id in backs)
         found.append(Voter(slot, calls, deciding[-1] if deciding else None, vote, backs, own))
     return found
 

@@ -20,7 +20,7 @@ def run_row(run: RunRecord) -> Row:
     counted, faults = counted_calls(run), faults_of(run)
     outages = [fault for fault in faults if fault.kind == "outage"]
     winner = next((each for each in run.proposals if plan and each.id == plan.proposal_id), None)
-    scores = {s.evaluator: s.value for s in run.scores if plan and s.proposal_id == plan.proposal_id}
+    scores = {s.evaluator: s.value for s in run.scores if plan and s.proposal_id == plan.delivered_id}
     has_won = plan and plan.decided_by in ("votes", "unopposed") and not outages
     return {
         "study_id": cell.study_id if cell else None,

@@ -1,7 +1,6 @@
-"""Other ways to decide, the checker and the lean settings, through the real flow."""
+"""Other ways to decide, the checker and the settings that save calls, through the real flow."""
 
 import asyncio
-import re
 
 from slow_thinker.reports.run.verdict import warnings
 from tests.support.panels import Panel, plan, plans_in
@@ -76,42 +75,20 @@ def test_one_proposer_needs_no_voter(collaborate, provider):
     )
 
 
-def keep_all_of(name, seen):
-    labels = re.findall(rf"^\[(S\d+)\] {name} step", seen.text, re.MULTILINE)
-    steps = [{"id": n, "keep": label, "depends_on": [n - 1] * (n > 1)} for n, label in enumerate(labels, 1)]
-    return plan(name) | {"steps": steps}
-
-
-def test_lean_keeps_steps_by_reference_stops_when_stable_and_merges_twins(collaborate, provider):
-    long = plan("ash0")
-    long["steps"][0]["description"] = "Start here. " + "And so on. " * 40 + "The very end."
-    drafts = Panel(faults={("m1", "proposal"): long})
-    provider.script = lambda seen: keep_all_of("ash0", seen) if "[S1]" in seen.text else drafts(seen)
-    run = collaborate(protocol="lean", refinement_rounds=5, straggler_grace=None)
+def test_refining_stops_when_stable_and_twins_take_one_place(collaborate, provider):
+    drafts = Panel()
+    provider.script = lambda seen: plan("ash0") if "<proposal" in seen.text else drafts(seen)
+    thrift = {"stop_when_stable": True, "merge_identical": True, "skip_decided_votes": True}
+    run = collaborate(refinement_rounds=5, **thrift)
 
     assert [each.number for each in run.rounds] == [0, 1]
-    for refined in run.proposals[3:]:
-        assert [step.parent_id for step in refined.steps] == [step.id for step in run.proposals[0].steps]
-        assert refined.steps[0].description.endswith("The very end.")
-        assert refined.steps[1].depends_on == [refined.steps[0].id]
-    assert {seen.model for seen in provider.requests if "The very end." in seen.text} == {"m1"}
     assert (run.plan.decided_by, len(run.plan.merged), len(provider.requests)) == ("unopposed", 2, 6)
 
 
-def test_lean_lists_a_shared_step_once_and_skips_votes_that_cannot_matter(collaborate, provider):
-    def script(seen):
-        if seen.schema_name == "vote":
-            [label] = re.findall(r"^\[(S\d+)\] Own step of two", seen.text, re.MULTILINE)
-            [choice] = re.findall(rf'number="(\d)">\n\n1\. S\d+\n2\. {label} ', seen.text)
-            return {"justification": "Best.", "choice": int(choice)}
-        answer = plan("common")
-        answer["steps"][1]["title"] = f"Own step of { {'m1': 'one', 'm2': 'two', 'm3': 'three'}[seen.model] }"
-        return answer
+def test_votes_that_cannot_matter_are_skipped(collaborate, provider):
+    provider.script = Panel(votes=dict.fromkeys(Panel.TREES, "beech"))
+    run = collaborate(skip_decided_votes=True, refinement_rounds=0, num_voters=5)
 
-    provider.script = script
-    run = collaborate(protocol="lean", refinement_rounds=0, num_voters=5)
-
-    assert provider.requests[-1].text.count("common step 1") == 1
     assert (run.plan.proposal_id, run.plan.votes, run.plan.skipped_voters) == (run.proposals[1].id, 3, 2)
     assert warnings(run) == []
 

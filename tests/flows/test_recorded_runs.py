@@ -16,7 +16,7 @@ def test_a_real_sized_run_is_read_whole(name, collaborate, provider):
     assert [slots[vote.proposal_id] for vote in run.votes] == [
         vote["shown_slots"][vote["reply"]["choice"] - 1] for vote in recording.data["votes"]
     ]
-    if name != "orders-lean":  # The others have labels.
+    if "continues" in recording.data["proposals"][-1]:
         numbers = {step.id: step.number for each in run.proposals for step in each.steps}
         agreed = [
             numbers.get(step.previous_id) in (labelled or [None])

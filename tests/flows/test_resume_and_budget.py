@@ -52,7 +52,7 @@ def test_a_missed_quorum_fails_the_run_and_a_resume_asks_only_the_missing_voters
     assert (run.plan.valid_votes, len(provider.requests)) == (3, 7)
 
 
-def test_a_resume_counts_every_stored_vote_even_where_lean_would_skip_it(collaborate, provider):
+def test_a_resume_counts_every_stored_vote_even_one_that_could_be_skipped(collaborate, provider):
     provider.script = Panel(faults={(model, "vote", 0): "Pass." for model in ("m1", "m2", "m3")})
     run = resume(collaborate(refinement_rounds=0, num_voters=5, quorum=3, skip_decided_votes=True))
 

@@ -30,7 +30,7 @@ JUDGE = {"type": "judge", "name": "j"}
         ({"evaluators": [{"type": KEY}]}, "evaluators.0: its `type` should be one of 'checks'"),
         ({"evaluators": [{"name": "x"}]}, "evaluators.0: needs a `type`"),
         ({"prompts": {"votes": "x"}}, "prompts.votes: should be 'task'"),
-        ({"protocol": KEY}, "protocol: should be 'classic' or 'lean'."),
+        ({"protocol": KEY}, "protocol: should be 'classic', 'lean' or 'thorough'."),
         ({"budget_usd": "2,5"}, "budget_usd: should be a number such as 2.5"),
         ({"refinement_rounds": True}, "not true or false"),
         ({"refinement_rounds": 21}, "20"),

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slow_thinker.models.proposal import Step
 from slow_thinker.protocol.replies.answers import read_place, read_proposal, read_ranking, read_vote
 from slow_thinker.protocol.replies.extraction import Unreadable
 from slow_thinker.protocol.replies.step_reading import MAX_STEPS
@@ -16,13 +15,12 @@ from slow_thinker.protocol.replies.step_reading import MAX_STEPS
 LINES = (Path(__file__).parents[1] / "data" / "replies.jsonl").read_text(encoding="utf-8").splitlines()
 REPLIES = {row["name"]: row for row in map(json.loads, LINES)}
 SHOWN = ["a", "b", "c"]
-KEPT = Step(number=7, title="Book the van", description="Call two firms.", depends_on=["elsewhere"])
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 
 
 def proposal(content):
     content = content if isinstance(content, str) else json.dumps({"steps": content})
-    return read_proposal(content, slot=2, round_number=1, call_id="c", shown=[], references={"S12": KEPT})
+    return read_proposal(content, slot=2, round_number=1, call_id="c", shown=[])
 
 
 def vote(content, rule="plurality"):
@@ -89,7 +87,6 @@ def test_only_steps_are_essential():
         [step(1), {"step": 2, "name": "Pack", "after": [1]}],
         [step(1), {"ID": 2, "Title": "Pack", "dependsOn": [1]}],
         [step(1), {"id": 2, "title": "Pack", "dependencies": [1], "owner": "Sam"}],
-        [{"id": 1, "keep": "S12"}, step(2, ["S12"])],
     ],
 )
 def test_dependencies_are_read_however_they_are_spelled(steps):
@@ -120,25 +117,13 @@ def test_dependencies_are_read_however_they_are_spelled(steps):
         ([step(1, steps=[step(3)]), step(2, steps=[step(3)]), step(4, [3])], "names no single other step"),
         ([step(1, subtasks=[step(f"1.{n}") for n in range(MAX_STEPS)])], f"at most {MAX_STEPS}"),
         (["Book the van"], "should be an object"),
-        ([{"id": 1, "keep": "S13"}], "S13"),
-        ([{"id": 1, "keep": True}], "keeps true"),
-        ([{"id": 1, "keep": "S12", "description": "Call five firms."}], "rewrites"),
+        ([{"id": 1, "keep": "S13"}], "no .title"),
         ([step(number) for number in range(MAX_STEPS + 1)], f"at most {MAX_STEPS}"),
     ],
 )
 def test_a_plan_that_would_need_a_guess_is_invalid(steps, said):
     with pytest.raises(Unreadable, match=said):
         proposal(steps)
-
-
-@pytest.mark.parametrize(
-    "echo", [{}, {"keep": "[s12]"}, {"title": None}, {"title": KEPT.title, "description": "Call two…"}]
-)
-def test_a_kept_step_is_a_whole_copy_that_knows_its_parent(echo):
-    first, kept = proposal([step(1), {"id": 3, "keep": "S12", "depends_on": [1]} | echo]).steps
-    assert (kept.number, kept.title, kept.description) == (3, KEPT.title, KEPT.description)
-    assert (kept.parent_id, kept.depends_on) == (KEPT.id, [first.id])
-    assert kept.id != KEPT.id
 
 
 def test_the_longest_allowed_plan_is_read():
@@ -195,7 +180,7 @@ junk = st.recursive(
 )
 loose_steps = st.fixed_dictionaries(
     {"id": small | junk, "title": st.just("Do")},
-    optional={"depends_on": st.lists(small, max_size=2) | junk, "description": junk, "keep": junk},
+    optional={"depends_on": st.lists(small, max_size=2) | junk, "description": junk, "owner": junk},
 )
 
 

@@ -47,7 +47,7 @@ JSON = st.recursive(
 
 def read(reply, shown=()):
     place = {"slot": 1, "round_number": 0, "call_id": "c"}
-    return read_proposal(json.dumps(reply), **place, shown=shown, references={}, constraints=CONSTRAINTS)
+    return read_proposal(json.dumps(reply), **place, shown=shown, constraints=CONSTRAINTS)
 
 
 def vote(reply):
@@ -63,7 +63,7 @@ def test_peers_and_voters_read_every_field_but_the_reasoning_and_what_the_progra
         Prompt(task="Plan.", constraints=CONSTRAINTS), Config(llm_configs=[{"model": "openai/m"}])
     )
     plan = read(REPLY)
-    for question in (prompter.refinement(1, [plan], {})[0], prompter.ballot(1, [plan])):
+    for question in (prompter.refinement(1, [plan], {}), prompter.ballot(1, [plan])):
         text = question.messages[-1].content
         for words in ("hall is sold", "Book first", "Owner: Host", "End day: 9", "Signed", "booked early"):
             assert words in text

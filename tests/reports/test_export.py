@@ -32,7 +32,7 @@ def test_runs_move_to_another_home_without_loss(store, tmp_path, monkeypatch):
         records.failed_run(),
         records.unfinished_run("interrupted"),
         records.make_run(budget_usd=2, generate_report=False),
-        records.make_run(protocol="lean", peers=None, voting_rule="borda", choices=([1, 2, 3],)),
+        records.make_run(merge_identical=True, voting_rule="borda", choices=([1, 2, 3],)),
     ]
     out = tmp_path / "out"
     for run in runs:

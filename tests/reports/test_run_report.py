@@ -227,8 +227,14 @@ def test_what_the_checker_and_merging_kept_off_the_ballot():
     assert "C P3 was identical to B P2" in said["votes"]
 
 
-def test_a_lean_run():
-    run = make_run(protocol="lean", refinement_rounds=2, choices=(2, 2), num_voters=3)
+def test_a_run_that_took_every_shortcut():
+    shortcuts = {
+        "straggler_grace": 0.2,
+        "stop_when_stable": True,
+        "skip_decided_votes": True,
+        "refine_by_reference": True,
+    }
+    run = make_run(**shortcuts, refinement_rounds=2, choices=(2, 2), num_voters=3)
     late, unasked = run.proposals[2], run.proposals[5]
     first, second, last = (ended.proposal_ids for ended in run.rounds)
     run = changed(

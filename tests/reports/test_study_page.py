@@ -23,11 +23,11 @@ def study():
 
 
 @pytest.mark.parametrize(("viewport", "scheme"), [(WIDE, "light"), (NARROW, "dark")])
-def test_the_page_works_without_scripts_and_keeps_names_as_text(browser, study, viewport, scheme):
+def test_the_page_keeps_names_as_text(browser, study, viewport, scheme):
     path = write_study_report(study.findings())
     assert path == study_report_path(study.record.id)
     with visit(browser, path, viewport=viewport, color_scheme=scheme) as page:
-        assert page.locator("script, img").count() == 0
+        assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
         assert page.inner_text("h1") == MARKUP
         assert not overflows(page)
         warnings = page.inner_text(".notice.warn")

@@ -1,6 +1,7 @@
 """The runs in tests/data/recorded, played back through the stand-in.
 
 A strong model wrote their replies to the product's prompts. Their `continues` lists are model-labelled.
+In orders-lean, the steps that were kept by reference are written out.
 """
 
 import json
@@ -42,9 +43,8 @@ class Recording:
     def base(self, provider, **settings):
         return {
             "llm_configs": [provider.llm(f"m{slot}", price=PRICE) for slot in (1, 2, 3)],
-            "protocol": self.data["protocol"],
+            "num_voters": len(self.data["votes"]),
             "refinement_rounds": self.data["proposals"][-1]["round"],
-            "straggler_grace": None,
             "seed": self._seed(),
             **settings,
         }
@@ -94,14 +94,14 @@ def recorded_run(name):
     last = data["proposals"][-1]["round"]
     prompt = Prompt(**data["case"])
     config = Config.model_validate(
-        {"llm_configs": PANEL, "protocol": data["protocol"], "refinement_rounds": last}
+        {"llm_configs": PANEL, "num_voters": len(data["votes"]), "refinement_rounds": last}
     )
     prompter = Prompter(prompt, config)
     calls, plans, votes = [], {}, []
     for entry in data["proposals"]:
         slot, number = entry["slot"], entry["round"]
         shown = [plans[number - 1, each] for each in entry["shown_slots"]] if number else []
-        question, references = prompter.refinement(slot, shown, {}) if shown else (prompter.draft(slot), {})
+        question = prompter.refinement(slot, shown, {}) if shown else prompter.draft(slot)
         calls.append(call := _call(config, "propose", entry, number, question, shown))
         plans[number, slot] = read_proposal(
             call.reply,
@@ -109,7 +109,6 @@ def recorded_run(name):
             round_number=number,
             call_id=call.id,
             shown=shown,
-            references=references,
             constraints=prompt.constraints,
         )
     for entry in data["votes"]:

@@ -34,7 +34,7 @@ def _templates() -> Environment:
 class Assessor(Prompter):
     """Writes one model's questions on one run.
 
-    It ignores the run's own templates and lean listing, so that the arms of a study are assessed alike.
+    It ignores the run's own templates, so that the arms of a study are assessed alike.
     """
 
     def __init__(
@@ -86,9 +86,7 @@ class Assessor(Prompter):
         return listing
 
     def _listing(self, shown: Sequence[Proposal], description_chars: int | None = None) -> str:
-        in_brief = [] if description_chars is None else [each.id for each in shown]
-        plans = self._present(shown, findings={}, in_brief=in_brief, brief_chars=description_chars or 0)
-        return self._render_plans("plans", plans)
+        return self._render("plans", plans=self.presenter.plans(shown, description_chars=description_chars))
 
     def _about(self, name: str, listing: str, count: int, schema: Schema) -> Question:
         criteria = {
@@ -97,7 +95,7 @@ class Assessor(Prompter):
         }
         template = _templates().get_template(f"{name}.j2")
         text = template.render(listing=listing, count=count, criteria=criteria, small_model=self.llm.is_small)
-        return self._question(name, schema, text.strip())
+        return self._question(name, schema, text.strip(), self.llm)
 
 
 def assessor_for(run: RunRecord, llm: LlmConfig, rubric: Mapping[str, str]) -> Assessor:

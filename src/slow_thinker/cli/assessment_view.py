@@ -71,7 +71,7 @@ def show_scores(runs: list[RunRecord], names: list[str], *, as_json: bool) -> No
 
 def _score_row(run: RunRecord, name: str) -> dict[str, str]:
     values = {s.proposal_id: s.value for s in run.scores if s.evaluator == name and s.value is not None}
-    selected = _value(values.get(run.plan.proposal_id)) if run.plan else "no plan"
+    selected = _value(values.get(run.plan.delivered_id)) if run.plan else "no plan"
     return {
         "Run": run.id[:8],
         "Evaluator": name,

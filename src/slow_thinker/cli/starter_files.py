@@ -67,7 +67,10 @@ def _base(hosted: list[str]) -> str:
         *(f"  # - model: {model}" for model in HOSTED_MODELS.values()),
     ]
     lines = ["# yaml-language-server: $schema=schemas/base.json", "llm_configs:", *models]
-    lines += ["num_proposers: 3", "num_voters: 3", "refinement_rounds: 1"]
+    lines += ["num_proposers: 3", "num_voters: 3"]
+    lines += [
+        "protocol: lean  # Recommended. `thorough` costs about twice as much, and `classic` is the default."
+    ]
     return "\n".join([*lines, f"budget_usd: {HOSTED_BUDGET_USD}  # A hard cap for each run.", ""])
 
 

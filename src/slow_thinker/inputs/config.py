@@ -14,7 +14,7 @@ from slow_thinker.inputs.limits import MAX_DEPTH, plain, too_deep
 from slow_thinker.inputs.named_files import resolved
 from slow_thinker.inputs.validation import Location, dotted, examine, refusal
 from slow_thinker.inputs.yaml_values import parse_yaml, scalar
-from slow_thinker.models.config import LEAN_PRESET, Config
+from slow_thinker.models.config import PRESETS, RETIRED, Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import AnalystConfig, JudgeEvaluator
 from slow_thinker.models.llm_config import RESUMABLE
@@ -64,9 +64,13 @@ def config_from(layers: Sequence[Layer]) -> Config:
 def override(config: Config, overrides: Overrides) -> Config:
     """A stored configuration with some settings changed."""
     fields = config.model_dump(mode="json")
-    # What only follows from the protocol is left out, so that it follows a change of protocol too.
-    implied = Config(protocol=config.protocol)
-    own = {key: v for key, v in fields.items() if key not in LEAN_PRESET or v != getattr(implied, key)}
+    changed = _layered(fields, override_layers(overrides))
+    if changed.protocol == config.protocol:
+        return changed
+    # What only followed from the old protocol gives way to the new one.
+    implied = Config(protocol=config.protocol).model_dump(mode="json")
+    followed = {key for preset in PRESETS.values() for key in preset if fields[key] == implied[key]}
+    own = {key: value for key, value in fields.items() if key not in {*followed, *RETIRED}}
     return _layered(own, override_layers(overrides))
 
 
@@ -102,6 +106,11 @@ def _layered(start: Fields, layers: Sequence[Layer]) -> Config:
 def _applied(layer: Layer, below: Fields) -> Fields:
     fields = copy.deepcopy(below)
     for key, value in plain(layer.data, layer.name).items():
+        if key in RETIRED:
+            raise InputError(
+                f"{layer.name}: {key}: is no longer a setting, as refiners now read and write whole plans."
+                " Remove it; `protocol: lean` or `writers` makes a run cheaper."
+            )
         if layer.is_override and key in _FOR_EVERY_MODEL:
             _set_for_every_model(fields, key, value)
             continue
@@ -127,7 +136,7 @@ def _set_for_every_model(fields: Fields, key: str, value: Any) -> None:
         if isinstance(evaluators, list)
         else []
     )
-    for group in (panel, analysts, judges):
+    for group in (panel, fields.get("voter_configs"), analysts, judges):
         for llm in group if isinstance(group, list) else []:
             if isinstance(llm, dict):
                 llm[key] = value

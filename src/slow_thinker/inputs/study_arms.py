@@ -76,8 +76,9 @@ class Arms:
 
     def _ready_made(self, arm: str, below: list[Layer]) -> Layer:
         panel = self._config(below)
-        first_model = {"llm_configs": [panel.llm_configs[0].model_dump(mode="json")]}
+        first_model = {"llm_configs": [panel.llm_configs[0].model_dump(mode="json")], "voter_configs": None}
         settings: dict[str, Any] = {"refinement_rounds": 0, "first_drafts_on_ballot": False}
+        settings |= {"writers": None, "final_rewrite": False}
         if arm in ("one-call", "self-refine"):
             settings |= first_model | {"num_proposers": 1, "num_voters": 0, "quorum": None}
         elif panel.num_proposers < 2:

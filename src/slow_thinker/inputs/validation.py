@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from slow_thinker.models.case import Case
-from slow_thinker.models.config import Config
+from slow_thinker.models.config import RETIRED, Config
 from slow_thinker.models.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -130,7 +130,7 @@ def _advice(key: str, owner: type[BaseModel]) -> str:
         return "; a file holds no keys. Put the key in .env, and its variable's name in api_key_env"
     if owner is Case and key in Config.model_fields:
         return " of a case; put it under `config`, or give this file as --base"
-    fields = owner.model_fields
+    fields = {name: field for name, field in owner.model_fields.items() if name not in RETIRED}
     for name, field in fields.items():
         if [key in each.model_fields for each in _models_in(field.annotation)] == [True]:
             return f" here; it belongs under `{name}`"

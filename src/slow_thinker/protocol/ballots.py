@@ -63,7 +63,7 @@ def voter_order(
     `twins` are the candidates that stand for a plan of this slot's, which is as much its own.
     """
     shown = _ordered(config, candidates, seed, "vote", slot)
-    others = [each for each in shown if each.slot != slot and each.id not in twins]
+    others = [each for each in shown if not config.is_own_plan(slot, each.slot) and each.id not in twins]
     return shown if config.self_vote or not others else others
 
 

@@ -5,23 +5,26 @@ from dataclasses import dataclass
 
 from slow_thinker.models.config import Config
 from slow_thinker.models.llm_config import LlmConfig, Price
+from slow_thinker.protocol.rounds import turn_order
 
 CHARS_PER_TOKEN = 4
-_INSTRUCTION_TOKENS = 400
-_SMALL_PLAN_TOKENS = 50
+_INSTRUCTION_TOKENS = 700
+_LEAST_PLAN_TOKENS = {False: 500, True: 50}  # By whether the model is a small one.
 
 
 @dataclass(frozen=True)
 class _Assumption:
     plan_tokens: int
     vote_tokens: int
-    reasoning_tokens: int  # Any model may think, asked to or not.
+    reasoning_tokens: int = 0  # Any model may think, asked to or not.
 
 
-SHORT = _Assumption(plan_tokens=500, vote_tokens=50, reasoning_tokens=0)
-LONG = _Assumption(plan_tokens=4000, vote_tokens=500, reasoning_tokens=6000)
+# A strong model's replies in the recorded runs lie within these.
+SHORT = _Assumption(plan_tokens=2000, vote_tokens=400)
+LONG = _Assumption(plan_tokens=4000, vote_tokens=1500, reasoning_tokens=6000)
+_SMALL = _Assumption(plan_tokens=300, vote_tokens=50)
 METHOD = (
-    f"Assumes plans of {SHORT.plan_tokens} to {LONG.plan_tokens:,} tokens and up to {LONG.reasoning_tokens:,}"
+    f"Assumes plans of {SHORT.plan_tokens:,} to {LONG.plan_tokens:,} tokens and up to {LONG.reasoning_tokens:,}"
     " of reasoning a call. Retries, repairs, judges and the analyst are extra; budget_usd is the hard cap."
 )
 
@@ -70,29 +73,34 @@ def estimate(config: Config, task_chars: int, price_of: Callable[[LlmConfig], Pr
 
 def least_plan_tokens(config: Config) -> int:
     """What the plans in a run's longest prompt take at the least."""
-    plans = config.num_proposers if config.num_voters else min(config.refinement_rounds, 1)
-    sizes = (
-        _SMALL_PLAN_TOKENS if config.llm_for(slot + 1).is_small else SHORT.plan_tokens
-        for slot in range(plans)
-    )
-    return sum(sizes)
+    is_read = config.num_voters or config.refinement_rounds or config.final_rewrite
+    writers = range(1, config.writers_in(0) + 1) if is_read else ()
+    return sum(_LEAST_PLAN_TOKENS[config.llm_for(slot).is_small] for slot in writers)
 
 
 def _calls(config: Config, assumed: _Assumption, *, thrifty: bool) -> list[tuple[LlmConfig, int, int]]:
-    """Each call's model, and the tokens of plans that it reads and that it writes. `thrifty`: lean saves all it can."""
+    """Each call's model, and the tokens of plans that it reads and writes. `thrifty`: every saving is made."""
 
-    def call(slot: int, plans_read: int, answer_tokens: int) -> tuple[LlmConfig, int, int]:
-        llm, written = config.llm_for(slot), answer_tokens + assumed.reasoning_tokens
-        return llm, plans_read * assumed.plan_tokens, min(written, llm.max_tokens or written)
+    def call(llm: LlmConfig, tokens_read: int, *, is_vote: bool = False) -> tuple[LlmConfig, int, int]:
+        sizes = _SMALL if llm.is_small else assumed
+        written = (sizes.vote_tokens if is_vote else sizes.plan_tokens) + sizes.reasoning_tokens
+        return llm, tokens_read, min(written, llm.max_tokens or written)
 
-    proposers, rounds, voters = config.num_proposers, config.refinement_rounds, config.num_voters
-    plans_read = proposers if config.peers is None else min(config.peers + 1, proposers)
-    refiners = proposers
+    rounds, voters = config.refinement_rounds, config.num_voters
     if thrifty:
         rounds = min(rounds, 1) if config.stop_when_stable else rounds
-        refiners -= config.straggler_grace is not None and proposers > 2
         voters = 0 if config.skip_decided_votes else voters
-    calls = [call(slot, 0, assumed.plan_tokens) for slot in range(1, proposers + 1)]
-    calls += [call(slot, plans_read, assumed.plan_tokens) for slot in range(1, refiners + 1)] * rounds
-    finalists = proposers * (2 if config.first_drafts_on_ballot and rounds else 1)
-    return calls + [call(slot, finalists, assumed.vote_tokens) for slot in range(1, voters + 1)]
+    calls, plans = [], 0
+    for number in range(rounds + 1):
+        read = plans if config.peers is None else min(config.peers + 1, plans)
+        plans = config.writers_in(number)
+        sitting_out = thrifty and number > 0 and config.straggler_grace is not None and plans > 2
+        slots = turn_order(config, number)[: plans - sitting_out]
+        calls += [call(config.llm_for(slot), read * assumed.plan_tokens) for slot in slots]
+    ballot = (
+        plans + (config.writers_in(0) if config.first_drafts_on_ballot and rounds else 0)
+    ) * assumed.plan_tokens
+    calls += [call(config.voter_llm(slot), ballot, is_vote=True) for slot in range(1, voters + 1)]
+    if config.final_rewrite:
+        calls.append(call(config.llm_for(slots[0]), ballot + voters * assumed.vote_tokens))
+    return calls

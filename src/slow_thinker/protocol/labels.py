@@ -30,6 +30,8 @@ def call_name(stage: str, round_number: int, slot: int) -> str:
         return f"propose r{round_number} {agent(slot)}"
     if stage == "vote":
         return f"vote {voter(slot)}"
+    if stage == "rewrite":
+        return f"rewrite {agent(slot)}"
     return f"{stage} r{round_number} #{slot}"
 
 

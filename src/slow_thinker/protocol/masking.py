@@ -46,10 +46,11 @@ _COMMA = ",\uff0c、"
 _CLAUSE_END = (
     rf"\)?(?: ?(?:[{_COMMA}.;:!。\uff1b\uff1a\uff01।—\u2013](?!\.?[0-9a-z])|- |(?m:$))| and(?= I\b))[ \t]*"
 )
+_LONGEST_ROLE_CHARS = 30  # A persona as short as "security lead" may also be a step's owner.
 _QUOTATION = r'"[^"\n]{0,300}"|“[^“”\n]{0,300}”|«[^«»\n]{0,300}»|「[^「」\n]{0,300}」|`[^`\n]{0,300}`'
 
 
-def masker(models: Sequence[str], task_text: str) -> Callable[[str], str]:
+def masker(models: Sequence[str], task_text: str, personas: Sequence[str] = ()) -> Callable[[str], str]:
     """A function that drops such statements, unless they are quoted or the task itself uses their names."""
     own = {part for model in models for part in re.findall(r"(?:^|/)([a-z][a-z0-9]+)", model.lower())}
     name = re.compile(rf"(?<![a-z])(?:{'|'.join([_NAMES, *sorted(own)])})(?![a-z])", re.IGNORECASE)
@@ -73,7 +74,11 @@ def masker(models: Sequence[str], task_text: str) -> Callable[[str], str]:
 
     clues = [*_NAMES.split("|"), *own]
 
+    sentences = [each for each in personas if len(each) > _LONGEST_ROLE_CHARS and each not in task_text]
+
     def mask(text: str) -> str:
+        for persona in sentences:
+            text = text.replace(persona, "")
         # Nearly all text holds no name, and this finds that out many times faster than the pattern does.
         lowered = text.lower()
         return statement.sub(drop, text) if any(clue in lowered for clue in clues) else text

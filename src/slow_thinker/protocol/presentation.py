@@ -1,35 +1,23 @@
-"""Plans as other models see them: no author, no reasoning, and nothing that could pass for our own words."""
+"""Plans and votes as other models see them: no author, no reasoning, and nothing that could pass for our words."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from slow_thinker.models.proposal import Proposal, Step
+from slow_thinker.models.proposal import Flaw, Proposal, Vote
 from slow_thinker.models.replies import ConstraintMet, PlanText, StepText
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.plan_checks import plan_faults
 
 _DELIMITER = re.compile(
-    r"<(?=\s{0,9}/?\s{0,9}(?:proposal|steps|task|context|constraints|attachment)\b)", re.I
+    r"<(?=\s{0,9}/?\s{0,9}(?:proposal|steps|task|context|constraints|attachment|vote|flaws)\b)", re.I
 )
+_MENTION = re.compile(r"\[#([0-9]{1,2})\]")
 
 
-class _Line(NamedTuple):
-    """What all readers see of a step."""
-
-    step: Step
-    content: tuple[object, ...]  # What makes two steps identical.
-    title: str
-    description: str
-    details: str
-    after: list[int]
-
-
-@dataclass
+@dataclass(frozen=True)
 class ShownStep:
     number: int
-    label: str  # The same for identical steps, such as "S12".
     title: str
     description: str
     details: str  # Its owner, days and so on, in one line.
@@ -47,17 +35,15 @@ class ShownPlan:
 
 
 @dataclass(frozen=True)
-class Presentation:
-    plans: list[ShownPlan]
-    distinct_steps: list[ShownStep]
-    references: dict[str, Step]
+class ShownVote:
+    justification: str
+    key: str  # This voter's numbers, as the reader's. Empty if the text has none left to translate.
+    other_flaws: list[str]  # Those of the plans that lost.
 
 
 def as_data(text: str) -> str:
     """Text that can't close its delimiter or start a line of the listing."""
-    if "<" in text:
-        text = _DELIMITER.sub("‹", text)  # noqa: RUF001
-    return "\n    ".join(filter(str.strip, text.splitlines()))
+    return "\n    ".join(filter(str.strip, _DELIMITER.sub("‹", text).splitlines()))  # noqa: RUF001
 
 
 def details(record: StepText | PlanText) -> dict[str, str]:
@@ -79,56 +65,67 @@ def opening(text: str, characters: int | None) -> str:
 
 
 class Presenter:
-    """Shows one run's plans. Each goes to many readers, so its text is prepared once."""
+    """Shows one run's plans. Each goes to many readers, so its steps are prepared once."""
 
     def __init__(self, mask: Callable[[str], str], constraints: Sequence[str]) -> None:
         self._mask = mask
         self._constraints = constraints
-        self._prepared: dict[tuple[str, int | None], list[_Line]] = {}
+        self._prepared: dict[tuple[str, int | None], list[ShownStep]] = {}
 
-    def present(
+    def plans(
         self,
         proposals: Sequence[Proposal],
-        *,
-        findings: Mapping[str, list[str]],
-        in_brief: Collection[str] = (),
-        brief_chars: int = 0,
-    ) -> Presentation:
-        """Steps found only in the proposals `in_brief` show just the opening of their description."""
-        in_full = {
-            line.content: line.description
-            for proposal in proposals
-            if proposal.id not in in_brief
-            for line in self._lines(proposal, None)
-        }
-        distinct: dict[tuple[object, ...], ShownStep] = {}
-        references: dict[str, Step] = {}
-        plans = []
-        for number, proposal in enumerate(proposals, 1):
-            steps = []
-            lines = self._lines(proposal, brief_chars if proposal.id in in_brief else None)
-            for step, content, title, description, more, after in lines:
-                label = distinct[content].label if content in distinct else f"S{len(distinct) + 1}"
-                shown = ShownStep(step.number, label, title, in_full.get(content, description), more, after)
-                references.setdefault(label, step)
-                distinct.setdefault(content, shown)
-                steps.append(shown)
-            found = self._texts(findings[proposal.id]) if proposal.id in findings else None
-            said = {title: as_data(self._mask(text)) for title, text in details(proposal).items()}
-            faults = self._texts(plan_faults(proposal, self._constraints))
-            plans.append(ShownPlan(number, steps, self._texts(proposal.success_metrics), said, faults, found))
-        return Presentation(plans, list(distinct.values()), references)
+        findings: Mapping[str, list[str]] | None = None,
+        description_chars: int | None = None,
+    ) -> list[ShownPlan]:
+        """`description_chars` cuts every step's description, for an analyst whose context is too small."""
+        return [
+            ShownPlan(
+                number,
+                self._steps(proposal, description_chars),
+                self._texts(proposal.success_metrics),
+                {title: self._text(text) for title, text in details(proposal).items()},
+                self._texts(plan_faults(proposal, self._constraints)),
+                self._texts(findings[proposal.id]) if findings and proposal.id in findings else None,
+            )
+            for number, proposal in enumerate(proposals, 1)
+        ]
+
+    def vote(self, vote: Vote, shown: Sequence[str]) -> ShownVote:
+        """For a reader who sees the plans in the order `shown`, the winner first."""
+        key = ", ".join(f"its {n} is [#{shown.index(each) + 1}]" for n, each in enumerate(vote.shown, 1))
+        needs_key = vote.shown != list(shown) and not _MENTION.search(vote.justification)
+        return ShownVote(
+            self._renumbered(vote.justification, vote, shown),
+            key if needs_key else "",
+            [
+                f"[#{shown.index(flaw.proposal_id) + 1}]: {self._renumbered(flaw.fault, vote, shown)}"
+                for flaw in vote.flaws
+                if flaw.proposal_id != shown[0]
+            ],
+        )
+
+    def flaw(self, vote: Vote, flaw: Flaw, shown: Sequence[str]) -> str:
+        steps = f" (steps {', '.join(map(str, flaw.steps))})" if flaw.steps else ""
+        fix = f" Suggested fix: {flaw.fix}" if flaw.fix else ""
+        return self._renumbered(f"{flaw.fault}{steps}{fix}", vote, shown)
+
+    def _renumbered(self, text: str, vote: Vote, shown: Sequence[str]) -> str:
+        numbers = {str(n): f"[#{shown.index(each) + 1}]" for n, each in enumerate(vote.shown, 1)}
+        return self._text(_MENTION.sub(lambda match: numbers.get(match[1], "another plan"), text))
+
+    def _text(self, text: str) -> str:
+        return as_data(self._mask(text))
 
     def _texts(self, texts: list[str]) -> list[str]:
-        return [shown for text in texts if (shown := as_data(self._mask(text)))]
+        return list(filter(None, map(self._text, texts)))
 
-    def _lines(self, proposal: Proposal, characters: int | None) -> list[_Line]:
+    def _steps(self, proposal: Proposal, characters: int | None) -> list[ShownStep]:
         if (proposal.id, characters) not in self._prepared:
             after = prerequisites(proposal.steps)
             self._prepared[proposal.id, characters] = [
-                _Line(
-                    step,
-                    content=step.wording,
+                ShownStep(
+                    step.number,
                     title=as_data(" ".join(self._mask(step.title).split())),
                     description=as_data(opening(self._mask(step.description), characters)),
                     details=as_data(" | ".join(f"{k}: {self._mask(v)}" for k, v in details(step).items())),

@@ -14,11 +14,16 @@ from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config, TemplateName
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.exchange import Question
-from slow_thinker.models.proposal import Proposal, Step
+from slow_thinker.models.llm_config import LlmConfig
+from slow_thinker.models.proposal import Flaw, Proposal, Step, Vote
 from slow_thinker.protocol.masking import masker
-from slow_thinker.protocol.presentation import Presentation, Presenter, as_data, details
+from slow_thinker.protocol.presentation import Presenter, as_data, details
 from slow_thinker.protocol.replies.formats import ReplyFormat, proposal_format, vote_format
 from slow_thinker.protocol.replies.schemas import Schema
+from slow_thinker.protocol.rewriting import flaws_of
+
+# The templates that are stored with earlier runs test these, and a resume renders them.
+_RETIRED_VARIABLES = {"distinct_steps": None, "by_reference": False}
 
 
 @cache
@@ -28,8 +33,10 @@ def built_in_templates() -> dict[str, str]:
 
 
 def with_templates(config: Config) -> Config:
-    """The configuration with the text of every template, so that its identity covers them."""
-    return config.model_copy(update={"prompts": built_in_templates() | {**config.prompts}})
+    """The configuration with the text of every template that it uses, so that its identity covers them."""
+    templates = built_in_templates() | {**config.prompts}
+    used = {name: text for name, text in templates.items() if name != "rewrite" or config.final_rewrite}
+    return config.model_copy(update={"prompts": used})
 
 
 @lru_cache(maxsize=32)
@@ -47,41 +54,41 @@ class Prompter:
     def __init__(self, prompt: Prompt, config: Config) -> None:
         self._prompt = prompt
         self._config = config
-        self._templates = _environment(tuple(with_templates(config).prompts.items()))
+        self._templates = _environment(tuple((built_in_templates() | {**config.prompts}).items()))
         task = self._render("task")
-        mask = masker([llm.model for llm in config.llm_configs], task)
-        self._present = Presenter(mask, prompt.constraints).present
+        models = [*config.llm_configs, *(config.voter_configs or [])]
+        personas = [llm.persona for llm in models if llm.persona]
+        self.presenter = Presenter(masker([llm.model for llm in models], task, personas), prompt.constraints)
         self.task_message = Message(role="system", content=task)
 
     def draft(self, slot: int) -> Question:
-        small = self._config.llm_for(slot).is_small
-        form = proposal_format(self._prompt.constraints, small=small)
-        return self._question("proposal", form.schema, self._render("propose", **_asking(form, small)))
+        llm = self._config.llm_for(slot)
+        return self._ask("propose", llm, proposal_format(self._prompt.constraints, small=llm.is_small))
 
-    def refinement(
-        self, slot: int, shown: Sequence[Proposal], findings: Mapping[str, list[str]]
-    ) -> tuple[Question, dict[str, Step]]:
-        """The question, and the steps that its answer may keep by reference."""
-        config = self._config
-        by_reference = config.refine_by_reference
-        brief_chars = config.peer_detail_chars if by_reference else None
-        peers = [] if brief_chars is None else [each.id for each in shown if each.slot != slot]
-        listing = self._present(shown, findings=findings, in_brief=peers, brief_chars=brief_chars or 0)
-        references = listing.references if by_reference else {}
-        small = config.llm_for(slot).is_small
-        form = proposal_format(
-            self._prompt.constraints, small=small, refining=True, references=list(references)
-        )
-        text = self._render_plans("refine", listing, by_reference=by_reference, **_asking(form, small))
-        return self._question("proposal", form.schema, text), references
+    def refinement(self, slot: int, shown: Sequence[Proposal], findings: Mapping[str, list[str]]) -> Question:
+        llm = self._config.llm_for(slot)
+        form = proposal_format(self._prompt.constraints, small=llm.is_small, refining=True)
+        return self._ask("refine", llm, form, plans=self.presenter.plans(shown, findings))
 
     def ballot(self, slot: int, shown: Sequence[Proposal]) -> Question:
-        rule, small = self._config.voting_rule, self._config.llm_for(slot).is_small
-        form = vote_format(rule, len(shown), small=small)
-        text = self._render_plans(
-            "vote", self._present(shown, findings={}), rule=rule, **_asking(form, small)
+        rule, llm = self._config.voting_rule, self._config.voter_llm(slot)
+        form = vote_format(rule, len(shown), small=llm.is_small)
+        return self._ask("vote", llm, form, plans=self.presenter.plans(shown), rule=rule)
+
+    def rewrite(
+        self, shown: Sequence[Proposal], votes: Sequence[Vote], findings: Mapping[str, list[str]]
+    ) -> Question:
+        """For the author of the winner, which is shown first."""
+        llm, ids = self._config.llm_for(shown[0].slot), [each.id for each in shown]
+        flaws = [self.presenter.flaw(vote, flaw, ids) for vote, flaw in flaws_of(ids[0], votes)]
+        form = proposal_format(
+            self._prompt.constraints, small=llm.is_small, refining=True, has_flaws=bool(flaws)
         )
-        return self._question("vote", form.schema, text)
+        plans, said = (
+            self.presenter.plans(shown, findings),
+            [self.presenter.vote(each, ids) for each in votes],
+        )
+        return self._ask("rewrite", llm, form, plans=plans, votes=said, flaws=flaws)
 
     def rehearse(self) -> None:
         """Render every template once, so that a broken one is found before anything is spent."""
@@ -90,23 +97,39 @@ class Prompter:
         self.draft(1)
         self.refinement(1, [sample], {sample.id: ["A finding."]})
         self.ballot(1, [sample])
+        if self._config.final_rewrite:
+            flaw = Flaw(proposal=1, proposal_id=sample.id, fault="A fault.")
+            vote = Vote(
+                slot=1,
+                call_id="",
+                proposal_id=sample.id,
+                shown=[sample.id],
+                justification="Why.",
+                flaws=[flaw],
+            )
+            self.rewrite([sample], [vote], {})
 
-    def _render_plans(self, name: TemplateName, listing: Presentation, **variables: Any) -> str:
-        distinct = self._config.distinct_steps or self._config.refine_by_reference
-        steps = listing.distinct_steps if distinct else None
-        return self._render(name, plans=listing.plans, distinct_steps=steps, **variables)
+    def _ask(self, name: TemplateName, llm: LlmConfig, form: ReplyFormat, **variables: Any) -> Question:
+        text = self._render(
+            name, example=form.example, guide=form.guide, small_model=llm.is_small, **variables
+        )
+        return self._question("vote" if name == "vote" else "proposal", form.schema, text, llm)
 
     def _render(self, name: TemplateName, **variables: Any) -> str:
         # Not the whole prompt: a generated case's data would give its answer away.
         case = {field: value for field, value in self._prompt if field != "puzzle"}
         try:
-            return self._templates.get_template(name).render(**case, **variables).strip()
+            return (
+                self._templates.get_template(name).render(**_RETIRED_VARIABLES, **case, **variables).strip()
+            )
         except TemplateSyntaxError as error:
             raise InputError(f"prompts.{error.name}, line {error.lineno}: {error.message}") from None
         except Exception as error:  # A user's template can raise anything.
             raise InputError(f"prompts.{name} can't be rendered: {error}. See docs/protocol.md.") from None
 
-    def _question(self, schema_name: str, schema: Schema, text: str) -> Question:
+    def _question(self, schema_name: str, schema: Schema, text: str, llm: LlmConfig) -> Question:
+        if llm.persona:  # Not in the first message, which all of a run's calls share.
+            text = f"Your role, which you bring to the work but never mention: {llm.persona}\n\n{text}"
         return Question(
             messages=[self.task_message, Message(role="user", content=text)],
             schema_name=schema_name,
@@ -116,7 +139,3 @@ class Prompter:
             and self._config.refinement_rounds > 1
             and schema_name == "proposal",
         )
-
-
-def _asking(form: ReplyFormat, small: bool) -> dict[str, object]:
-    return {"example": form.example, "guide": form.guide, "small_model": small}

@@ -1,10 +1,10 @@
-"""When a round may end, and when refining stops."""
+"""Who writes in a round, when it may end, and when refining stops."""
 
 from collections.abc import Sequence
 
 from slow_thinker.models.config import Config
 from slow_thinker.models.proposal import Proposal
-from slow_thinker.protocol.ballots import fingerprint
+from slow_thinker.protocol.ballots import fingerprint, rotated
 
 
 def is_stable(config: Config, before: Sequence[Proposal], after: Sequence[Proposal]) -> bool:
@@ -17,3 +17,9 @@ def may_leave_straggler(
 ) -> bool:
     """Only if a further round can take its proposal in, and there are plans enough to learn from."""
     return number < config.refinement_rounds and len(arrived) >= 2 and not is_stable(config, before, arrived)
+
+
+def turn_order(config: Config, number: int) -> list[int]:
+    """All slots, from the one whose turn is next. The first `writers` write, and the rest stand by."""
+    turns_taken = sum(map(config.writers_in, range(number)))
+    return rotated(range(1, config.num_proposers + 1), turns_taken)

@@ -16,7 +16,7 @@ def next_voters(config: Config, ballot: Ballot, asked: int, votes: Sequence[Vote
         return waiting
     short_of_quorum = max((config.quorum or 0) - len(votes), 0)
     if len(ballot.candidates) == 1:
-        return waiting[:short_of_quorum]
+        return waiting if config.final_rewrite else waiting[:short_of_quorum]
     if config.voting_rule != "plurality":
         return waiting
     points = tally.count("plurality", [each.id for each in ballot.candidates], votes)

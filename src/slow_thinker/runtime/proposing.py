@@ -2,7 +2,7 @@
 
 from slow_thinker.models.base import content_hash, new_id
 from slow_thinker.models.llm_config import LIMITS
-from slow_thinker.models.proposal import Proposal, Step
+from slow_thinker.models.proposal import Proposal
 from slow_thinker.protocol import attempts, ballots
 from slow_thinker.protocol.replies.answers import read_proposal
 from slow_thinker.runtime.asking import CallSpec
@@ -20,7 +20,6 @@ def ask_proposer(run: Session, slot: int, current: OpenRound) -> Proposal:
 
 def _call_spec(run: Session, slot: int, current: OpenRound) -> CallSpec[Proposal]:
     llm, cell = run.config.llm_for(slot), run.stored.cell
-    references: dict[str, Step] = {}
     shown: list[Proposal] = []
     draft_key = None
     if current.number == 0:
@@ -34,10 +33,7 @@ def _call_spec(run: Session, slot: int, current: OpenRound) -> CallSpec[Proposal
             draft_key = content_hash([cell.study_id, cell.case, cell.repeat, slot, asked])
     else:
         shown = ballots.refiner_order(run.config, run.stored.seed, current.plans, current.number, slot)
-        findings = {
-            id_: check.findings for id_, check in run.checks.copy().items() if check.value is not None
-        }
-        question, references = run.prompter.refinement(slot, shown, findings)
+        question = run.prompter.refinement(slot, shown, run.findings)
     shown_ids = [each.id for each in shown]
 
     def read(reply: str, call_id: str) -> Proposal:
@@ -47,7 +43,6 @@ def _call_spec(run: Session, slot: int, current: OpenRound) -> CallSpec[Proposal
             round_number=current.number,
             call_id=call_id,
             shown=shown,
-            references=references,
             constraints=run.stored.prompt.constraints,
         )
 

@@ -69,8 +69,9 @@ def whole_prompt(loaded: LoadedCase) -> Prompt:
 
 
 def _fixed_settings(config: Config) -> object:
-    panel = [llm.model_dump(exclude=RESUMABLE) for llm in config.llm_configs]
-    return config.protocol_settings() | {"llm_configs": panel, "seed": config.seed}
+    free = {name: {"__all__": RESUMABLE} for name in ("llm_configs", "voter_configs")}
+    models = config.model_dump(include={*free, "seed"}, exclude=free)
+    return config.protocol_settings() | models
 
 
 def _stored(run: str) -> RunRecord:
@@ -102,7 +103,7 @@ def _starting_from(earlier: RunRecord, prompt: Prompt, feedback: str) -> Prompt:
     steps = [
         EarlierStep.model_validate(dict(step) | {"depends_on": after[step.id]}) for step in earlier.plan.steps
     ]
-    winner = next((each for each in earlier.proposals if each.id == earlier.plan.proposal_id), None)
+    winner = next((each for each in earlier.proposals if each.id == earlier.plan.delivered_id), None)
     text = winner.model_dump(include=PlanText.model_fields.keys() - {"reasoning"}) if winner else {}
     plan = EarlierPlan(run_id=earlier.id, steps=steps, feedback=tidy(feedback), **text)
     return prompt.model_copy(update={"earlier_plan": plan})

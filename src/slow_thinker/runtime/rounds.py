@@ -7,7 +7,7 @@ from itertools import islice
 from prefect.futures import PrefectFuture, as_completed, wait
 
 from slow_thinker.models.proposal import Proposal
-from slow_thinker.protocol.rounds import may_leave_straggler
+from slow_thinker.protocol.rounds import may_leave_straggler, turn_order
 from slow_thinker.runtime.session import Session
 from slow_thinker.runtime.task_runs import answers
 
@@ -33,16 +33,29 @@ class OpenRound:
         self._began = time.monotonic()
         self.number = len(earlier)
         self.plans = earlier[-1].proposals if earlier else []  # What its writers read.
-        self.writers = [slot for slot in range(1, run.config.num_proposers + 1) if slot not in self._carried]
+        self._waiting = [slot for slot in turn_order(run.config, self.number) if slot not in self._carried]
+        self._writers: list[int] = []
         self.proposals: list[Proposal] = []
         self.late: InFlight = {}
         self.ended_calls: list[PrefectFuture[Proposal]] = []
 
+    def next_writers(self) -> list[int]:
+        """The slots whose turn it is. If none of them gives a valid plan, the next ones stand in."""
+        if self.proposals:
+            return []
+        self._run.stop_if_unanswered(
+            self._run.asker.calls_of("propose", self.number) if self._writers else []
+        )
+        count = self._run.config.writers_in(self.number)
+        self._writers, self._waiting = sorted(self._waiting[:count]), self._waiting[count:]
+        return self._writers
+
     def collect(self, futures: Iterable[PrefectFuture[Proposal]]) -> None:
         """Wait for the writers' calls, and for any that the round before left behind, until it may end."""
-        calls = self._carried | dict(zip(self.writers, self._run.task_runs.add(futures), strict=True))
+        calls = self._carried | dict(zip(self._writers, self._run.task_runs.add(futures), strict=True))
         self.late = self._stragglers(calls)
-        self.ended_calls = [calls[slot] for slot in sorted(calls) if slot not in self.late]
+        self._carried = {}
+        self.ended_calls += [calls[slot] for slot in sorted(calls) if slot not in self.late]
         self.proposals = answers(self.ended_calls)
 
     def _stragglers(self, calls: InFlight) -> InFlight:

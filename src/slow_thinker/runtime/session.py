@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterable
 from typing import Self
 
-from slow_thinker.models.assessment import Score
+from slow_thinker.models.assessment import Analysis, Score
 from slow_thinker.models.call import Call
 from slow_thinker.models.errors import (
     EvaluatorOutage,
     Outage,
 )
+from slow_thinker.models.proposal import Plan
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol import faults, labels
 from slow_thinker.protocol.prompts import Prompter
@@ -52,6 +53,18 @@ class Session:
             r.proposal_id: r for r in results if isinstance(r, Score) and r.evaluator == self.config.checker
         }
 
+    def save_plan(self, plan: Plan) -> Plan:
+        """An earlier analysis keeps its blind rankings, but not its verdict on a plan that this one replaces."""
+        earlier = self.stored.plan
+        outdated = self.stored.analyses if earlier and earlier.delivered_id != plan.delivered_id else []
+        self.save(plan, *map(_without_verdict, outdated))
+        return plan
+
+    @property
+    def findings(self) -> dict[str, list[str]]:
+        """The checker's, by proposal id."""
+        return {id_: check.findings for id_, check in self.checks.copy().items() if check.value is not None}
+
     def rewind(self, number: int) -> None:
         self._start_from(rewind(self.workspace.store, self.id, number))
 
@@ -72,3 +85,9 @@ class Session:
         end_run(
             self.workspace.leases, self.id, ending.status, seconds, ending.error, by_budget=ending.by_budget
         )
+
+
+def _without_verdict(analysis: Analysis) -> Analysis:
+    note = "A resume delivered another plan, so this analysis has no verdict on the winner."
+    error = " ".join(filter(None, [analysis.error, note]))
+    return analysis.model_copy(update={"comparisons": [], "verdict": None, "error": error})

@@ -62,6 +62,7 @@ def _scores_of_plans(study_id: str) -> Select[Any]:
         .join(PlanRow, col(PlanRow.run_id) == col(ScoreRow.run_id))
         .where(
             col(RunRow.study_id) == study_id,
-            col(PlanRow.content)["proposal_id"].as_string() == col(ScoreRow.proposal_id),
+            func.coalesce(*(col(PlanRow.content)[key].as_string() for key in ("rewrite_id", "proposal_id")))
+            == col(ScoreRow.proposal_id),
         )
     )

@@ -31,6 +31,8 @@ _ID_FIELDS = {
         "call_id",
         "proposal_id",
         "parent_id",
+        "rewrite_id",
+        "rewrites",
         "previous_id",
         "continues",
         "preferred_id",
@@ -41,7 +43,7 @@ _ID_FIELDS = {
 _HUGE = 2**53
 _RANGES = {
     "slot": (1, MAX_SLOTS),
-    "round": (0, MAX_ROUNDS),
+    "round": (0, MAX_ROUNDS + 1),  # A final rewrite follows the last round.
     "seed": (0, 2**31 - 1),
     "repeat": (1, 2**31 - 1),
     "number": (-math.inf, math.inf),  # A step's, which is as its model wrote it.

@@ -1,5 +1,6 @@
 """Studies in the store."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, insert, select, update
@@ -64,10 +65,19 @@ def resumable_study(store: Store, design: StudyDesign) -> str | None:
         return _unfinished(db, design)
 
 
+def designs_named(store: Store, name: str) -> list[StudyDesign]:
+    with store.reading() as db:
+        return [StudyDesign.model_validate(row.design) for row in _namesakes(db, name)]
+
+
+def _namesakes(db: Connection, name: str) -> Sequence[Row[Any]]:
+    named = col(StudyRow.design)["name"].as_string() == name
+    return db.execute(select(StudyRow).where(named).order_by(_NEWEST_FIRST)).all()
+
+
 def _unfinished(db: Connection, design: StudyDesign) -> str | None:
-    """Identities are computed afresh, as the stored ones depend on the settings that their version knew."""
-    namesakes = select(StudyRow).where(col(StudyRow.design)["name"].as_string() == design.name)
-    design_id, rows = design.id, db.execute(namesakes.order_by(_NEWEST_FIRST)).all()
+    """Identities are computed again, as the stored ones depend on the settings that their version knew."""
+    design_id, rows = design.id, _namesakes(db, design.name)
     latest = next((row for row in rows if StudyDesign.model_validate(row.design).id == design_id), None)
     if latest is None:
         return None

@@ -11,6 +11,7 @@ from slow_thinker.models.study import StudyCase, StudyDesign, StudyRequest
 from slow_thinker.runtime.requests import checked_request, whole_prompt
 from slow_thinker.store.database import open_store
 from slow_thinker.store.studies import stored_study
+from slow_thinker.studies.earlier_prompts import as_begun
 
 
 def study_request(source: Source, *, new: bool = False) -> StudyRequest:
@@ -47,7 +48,7 @@ def study_request(source: Source, *, new: bool = False) -> StudyRequest:
     )
     return StudyRequest(
         id=new_id() if new else None,
-        design=design,
+        design=design if new else as_begun(open_store(), design),
         budget_usd=study.budget_usd,
         max_concurrent_runs=study.max_concurrent_runs,
         shards=study.shards,

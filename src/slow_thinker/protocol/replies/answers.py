@@ -1,12 +1,12 @@
 """Turning a model's reply into a proposal or a vote."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from slow_thinker.models.config import VotingRule
-from slow_thinker.models.proposal import Flaw, Proposal, Step, Vote
-from slow_thinker.models.replies import FlawText, PlanText, VoteText
+from slow_thinker.models.proposal import Flaw, FlawAnswer, Proposal, Vote
+from slow_thinker.models.replies import FlawAnswerText, FlawText, PlanText, VoteText
 from slow_thinker.protocol.replies.constraint_claims import claims
 from slow_thinker.protocol.replies.extraction import Unreadable, read_object, respelled, spelling
 from slow_thinker.protocol.replies.fields import read_items, read_known_fields
@@ -30,13 +30,13 @@ def read_proposal(
     round_number: int,
     call_id: str,
     shown: Sequence[Proposal],
-    references: Mapping[str, Step],
     constraints: Sequence[str] = (),
+    flaws: Sequence[tuple[Vote, Flaw]] = (),
 ) -> Proposal:
-    """Only `steps` is essential. `references` holds the steps that may be kept, by labels such as S12."""
+    """Only `steps` is essential. `flaws` are those that a final rewrite was asked to answer."""
     answer, notes = read_object(content, {"steps"}, _plan_without_steps)
-    entries, steps = read_steps(answer["steps"], references, shown, notes)
-    answer = respelled(answer, {"constraintsmet": "constraints_met"})
+    entries, steps = read_steps(answer["steps"], shown, notes)
+    answer = respelled(answer, {"constraintsmet": "constraints_met", "flawanswers": "flaw_answers"})
     answer["constraints_met"] = claims(answer.get("constraints_met"), entries, steps, constraints)
     return Proposal(
         slot=slot,
@@ -44,9 +44,20 @@ def read_proposal(
         call_id=call_id,
         shown=[each.id for each in shown],
         steps=steps,
+        flaw_answers=_flaw_answers(answer.get("flaw_answers"), flaws, notes),
         **read_known_fields(PlanText, answer, notes),
         notes=list(dict.fromkeys(notes)),
     )
+
+
+def _flaw_answers(given: object, flaws: Sequence[tuple[Vote, Flaw]], notes: list[str]) -> list[FlawAnswer]:
+    """A flaw that gets no answer has none here, and so counts as remaining."""
+    said = {each["flaw"]: each for each in read_items(FlawAnswerText, given, notes)} if flaws else {}
+    return [
+        FlawAnswer(voter=vote.slot, fault=flaw.fault, **said[number])
+        for number, (vote, flaw) in enumerate(flaws, 1)
+        if number in said
+    ]
 
 
 def _plan_without_steps(value: object) -> tuple[dict[str, Any], str] | None:

@@ -71,6 +71,8 @@ def _coerced(annotation: Any, value: Any, notes: list[str]) -> Any:
         return None
     if kind is str:
         return None if value is False and NoneType in get_args(annotation) else as_text(value)
+    if kind is bool:
+        return value
     if kind is int:
         match = _LABELLED_NUMBER.fullmatch(value.strip()) if isinstance(value, str) else None
         return int(match[1]) if match else str(value) if isinstance(value, bool) else value

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from slow_thinker.models.config import VotingRule
-from slow_thinker.models.replies import PlanReply, Small, StepReply, VoteReply
+from slow_thinker.models.replies import PlanReply, RewriteReply, Small, StepReply, VoteReply
 from slow_thinker.protocol.replies.fields import bare
 from slow_thinker.protocol.replies.schemas import (
     TEXT,
@@ -42,24 +42,19 @@ class ReplyFormat:
 
 
 def proposal_format(
-    constraints: Sequence[str], *, small: bool, refining: bool = False, references: Sequence[str] = ()
+    constraints: Sequence[str], *, small: bool, refining: bool = False, has_flaws: bool = False
 ) -> ReplyFormat:
-    """`references` are the labels of steps that may be kept."""
     if small:
-        return _small_proposal_format(constraints, references)
+        return _small_proposal_format(constraints)
     left_out = ["continues"] * (not refining) + ["constraints_met"] * (not constraints)
-    format_ = _format(PlanReply, left_out)
-    if references:
-        steps = format_.schema["properties"]["steps"]
-        steps["items"] = _or_kept(steps["items"], TEXT)
-    return format_
+    return _format(RewriteReply if has_flaws else PlanReply, left_out)
 
 
 def vote_format(rule: VotingRule, count: int, *, small: bool) -> ReplyFormat:
     key, place = BALLOT_KEYS[rule], place_among(count)
     bounds = {"minItems": 1 if rule == "approval" else count, "maxItems": count} if small else {}
     ballot = {key: place if key == "choice" else list_of(place, **bounds)}
-    own = _small_format(VoteReply) if small else _format(VoteReply, [])
+    own = _small_format(VoteReply) if small else _format(VoteReply, ["differences"] * (count == 1))
     # The choice follows the reasons for it, and comes before what is said of the chosen plan.
     fields = list(own.schema["properties"].items())
     at = [name for name, _ in fields].index("justification") + 1
@@ -79,6 +74,8 @@ def _format(model: type[BaseModel], left_out: Collection[str]) -> ReplyFormat:
         if get_origin(kind) is list:
             schema, example = describe(get_args(kind)[0])
             return list_of(schema), [example]
+        if kind is bool:
+            return {"type": "boolean"}, True
         if kind in (str, int):
             schema, example = (TEXT, "...") if kind is str else (_INTEGER, 1)
             return {"anyOf": [schema, {"type": "null"}]} if NoneType in get_args(
@@ -111,7 +108,7 @@ def _small_format(model: type[BaseModel]) -> ReplyFormat:
     return ReplyFormat(object_of(**schemas), json.dumps(examples), {})
 
 
-def _small_proposal_format(constraints: Sequence[str], references: Sequence[str]) -> ReplyFormat:
+def _small_proposal_format(constraints: Sequence[str]) -> ReplyFormat:
     """A small model ignores constraints unless it must copy each one just before the step that answers it."""
     answered = [each[:QUOTED_CONSTRAINT_CHARS] for each in constraints[:SMALL_MODEL_CONSTRAINTS]]
     fewest = max(SMALL_MODEL_STEPS.start, len(answered) + 1)
@@ -124,8 +121,9 @@ def _small_proposal_format(constraints: Sequence[str], references: Sequence[str]
         earlier = (
             list_of(place_among(number - 1), maxItems=min(number - 1, 3)) if number > 1 else {"const": []}
         )
-        step = object_of(id={"const": number}, **meets, **text.schema["properties"], depends_on=earlier)
-        steps[f"step{number}"] = _or_kept(step, {"enum": list(references)}) if references else step
+        steps[f"step{number}"] = object_of(
+            id={"const": number}, **meets, **text.schema["properties"], depends_on=earlier
+        )
     in_order = [{"$ref": f"#/$defs/{name}"} for name in steps]
     lists = [{"type": "array", "prefixItems": in_order[:n], "minItems": n, "maxItems": n} for n in lengths]
     written = json.loads(text.example)
@@ -136,8 +134,3 @@ def _small_proposal_format(constraints: Sequence[str], references: Sequence[str]
         json.dumps({"summary": "...", "steps": [{"id": 1, **written, "depends_on": []}, second]} | example),
         {},
     )
-
-
-def _or_kept(step: Schema, label: Schema) -> Schema:
-    fields = step["properties"]
-    return {"anyOf": [step, object_of(id=fields["id"], keep=label, depends_on=fields["depends_on"])]}

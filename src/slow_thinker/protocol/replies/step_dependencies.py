@@ -51,9 +51,8 @@ class _Resolver:
         for position, (entry, step) in enumerate(zip(entries, steps, strict=True)):
             if entry.label is not None:
                 self._by_id[entry.label].append(position)
-            for name in {label_of(step.title), label_of(entry.fields.get("keep"))}:
-                if isinstance(name, str):
-                    self._by_name[name].append(position)
+            if isinstance(name := label_of(step.title), str):
+                self._by_name[name].append(position)
             for holder in entry.within:
                 self._subtasks[holder].append(position)
         self._is_numbered = all(isinstance(each.label, int) and not each.within for each in entries)

@@ -10,7 +10,7 @@ from slow_thinker.protocol.replies.extraction import RESPELLED, Unreadable, resp
 from slow_thinker.protocol.replies.json_spans import quoted
 
 MAX_STEPS = 200
-FIELDS = (*StepReply.model_fields, "keep", "meets")
+FIELDS = (*StepReply.model_fields, "meets")
 
 _DEPENDENCY_KEYS = (
     *("dependencies", "dependency", "depends", "deps", "dependsonsteps", "dependsonids", "dependenton"),
@@ -61,7 +61,7 @@ def label_of(value: object) -> Label | None:
 
 
 def looks_like_a_step(value: object) -> bool:
-    names = {"title", "keep", *_STAND_INS["title"]}
+    names = {"title", *_STAND_INS["title"]}
     return isinstance(value, dict) and not names.isdisjoint(map(spelling, value))
 
 

@@ -18,9 +18,7 @@ __all__ = ["MAX_STEPS", "read_steps"]
 _SHOWN_STEP = re.compile(r"(?<![0-9])([0-9]{1,2})\]?\.([0-9]{1,9})")  # "2.5" is step 5 of proposal 2.
 
 
-def read_steps(
-    given: object, references: Mapping[str, Step], shown: Sequence[Proposal], notes: list[str]
-) -> tuple[list[Entry], list[Step]]:
+def read_steps(given: object, shown: Sequence[Proposal], notes: list[str]) -> tuple[list[Entry], list[Step]]:
     """The steps in the order written, as given and as read. What was normalised is added to `notes`."""
     if isinstance(given, str):
         given = decoded_string(given)
@@ -29,7 +27,7 @@ def read_steps(
         raise Unreadable('"steps" should be a list of at least one step.')
     entries = outline(given, notes)
     numbered = zip(entries, _numbers(entries, notes), strict=True)
-    steps = [_step(entry.fields, number, references, notes) for entry, number in numbered]
+    steps = [_step(entry.fields, number, notes) for entry, number in numbered]
     earlier = {(str(place), str(s.number)): s.id for place, plan in enumerate(shown, 1) for s in plan.steps}
     steps = [
         step.model_copy(update={"continues": _continued(entry.fields.get("continues"), earlier)})
@@ -57,28 +55,15 @@ def _numbers(entries: list[Entry], notes: list[str]) -> list[int]:
     return list(range(1, len(entries) + 1))
 
 
-def _step(fields: dict[str, Any], number: int, references: Mapping[str, Step], notes: list[str]) -> Step:
+def _step(fields: dict[str, Any], number: int, notes: list[str]) -> Step:
     text, misfits = read_fields(StepText, fields, notes)
     title, description = text.pop("title", ""), text.pop("description", "")
-    parent_id = None
-    if (keep := fields.get("keep")) not in (None, ""):
-        kept = references.get(keep.strip(" []").upper()) if isinstance(keep, str) else None
-        if kept is None:
-            raise Unreadable(
-                f"Step {number} keeps {quoted(keep)}, which is not a step that was shown. "
-                "Name one that was, or write the step out."
-            )
-        # A prompt may show only the start of a description, and a model may echo that.
-        if not (kept.title.startswith(title) and kept.description.startswith(description.rstrip(" .…"))):
-            raise Unreadable(f"Step {number} both keeps {quoted(keep)} and rewrites it. Do one or the other.")
-        title, description, parent_id = kept.title, kept.description, kept.id
-        text = kept.model_dump(include=StepText.model_fields.keys() - {"title", "description"}) | text
-    elif not title.strip(".…"):  # Dots alone are an echo of the format's example.
+    if not title.strip(".…"):  # Dots alone are an echo of the format's example.
         raise Unreadable(f'Step {number} has no "title". Give every step one.')
     others = {key: value for key, value in fields.items() if key not in FIELDS and as_text(value)} | misfits
     if others:
         notes.append(f"Added to a step's description its other fields: {quoted(sorted(others))}.")
-        description, parent_id = as_text([description, as_text(others)]), None
-    if not description and not keep:
+        description = as_text([description, as_text(others)])
+    if not description:
         notes.append(f"Step {number} has no description.")
-    return Step(number=number, title=title, description=description, parent_id=parent_id, **text)
+    return Step(number=number, title=title, description=description, **text)

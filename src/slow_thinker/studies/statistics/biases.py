@@ -52,7 +52,7 @@ def count_places(count: BiasCount, run: RunRecord) -> None:
     """Without bias, the first place gets one vote in as many as there are plans, afresh for each shuffle."""
     for vote in run.votes:
         if len(vote.shown) > 1:
-            model = run.config.llm_for(vote.slot).model
+            model = run.config.voter_llm(vote.slot).model
             chance = 1 / len(vote.shown)
             count.add(str(run.seed), model, _share(vote, {vote.shown[0]}), chance, chance)
 
@@ -60,7 +60,7 @@ def count_places(count: BiasCount, run: RunRecord) -> None:
 def count_own_plans(count: BiasCount, case: str, run: RunRecord) -> None:
     """The yardstick is other models' votes on the same ballot, so better plans aren't taken for bias."""
     authors = {proposal.id: run.config.llm_for(proposal.slot).model for proposal in run.proposals}
-    ballots = [(vote, run.config.llm_for(vote.slot).model, set(vote.shown)) for vote in run.votes]
+    ballots = [(vote, run.config.voter_llm(vote.slot).model, set(vote.shown)) for vote in run.votes]
     for vote, model, shown in ballots:
         own = {each for each in shown if authors.get(each) == model}
         others = [other for other, other_model, seen in ballots if other_model != model and seen == shown]

@@ -54,7 +54,7 @@ def figures_of(run: RunRecord, evaluator_ids: Mapping[str, str], main: str | Non
     voted = plan if plan and plan.decided_by in ("votes", "tie_break") and len(candidates) > 1 else None
     won = voted if voted and voted.decided_by == "votes" else None
     was_chosen = won or (plan and plan.decided_by == "unopposed" and plan.screened_out)
-    selected = plan.proposal_id if plan else None
+    selected = plan.delivered_id if plan else None
     winners = [selected, *(twin for twin, first in won.merged.items() if first == selected)] if won else []
     calls = counted_calls(run)
     usage = Usage.of(calls)
