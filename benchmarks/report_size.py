@@ -33,7 +33,7 @@ def large_run(slots=10, rounds=5, steps=30, **settings):
         if call.stage == "vote":
             question = prompter.ballot(call.slot, shown)
         elif shown:
-            question, _ = prompter.refinement(call.slot, shown[call.slot :] + shown[: call.slot], {})
+            question = prompter.refinement(call.slot, shown[call.slot :] + shown[: call.slot], {})
         else:
             question = prompter.draft(call.slot)
         return call.model_copy(update={"prompt": question.messages})
@@ -99,7 +99,6 @@ def main():
         targets = {"seconds": 2, "megabytes": 10}
         for name, run, limits in [
             ("Run", large_run(), targets),
-            ("Run, `distinct_steps`", large_run(distinct_steps=True), targets),
             ("Largest panel", large_run(slots=26, rounds=20, steps=13), {}),
         ]:
             os.environ["SLOW_THINKER_HOME"] = f"{scratch}/{run.id}"

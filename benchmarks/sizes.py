@@ -32,7 +32,7 @@ def timings(
         case = write_json(folder / "case.json", {"task": workload.task(0)})
         base = write_json(folder / "base.json", workload.base(provider, **settings))
         analyst = write_json(folder / "analyst.json", {"analyst": {"llm_configs": [provider.llm("analyst")]}})
-        design = json.loads(workload.study(provider, runs, runs))
+        design = json.loads(workload.study(workload.base(provider), runs).read_text("utf-8"))
         study = write_json(folder / "study.json", design)
         split = write_json(folder / "split.json", design | {"shards": 2})
 

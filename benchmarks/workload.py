@@ -13,91 +13,75 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tests.support.commands import PROGRAM
+from tests.support.commands import PROGRAM, write_json
+from tests.support.recorded import NAMES, Recording
 from tests.support.standin import Answer, Seen, StandIn
 
-SLOTS, ROUNDS, STEPS = 5, 2, 15
+SLOTS, ROUNDS = 5, 2
 CALLS = SLOTS * (ROUNDS + 1) + SLOTS
 OUTPUT_PRICE = 5  # Times that of input.
-_WORDS = [
-    "review",
-    "owner",
-    "weekly",
-    "budget",
-    "vendor",
-    "deadline",
-    "draft",
-    "approve",
-    "measure",
-    "rollout",
-    "risk",
-    "staff",
-    "notify",
-    "test",
-]
-_TITLE = re.compile(r"Step-[0-9a-f]{6}")
+RECORDINGS = [Recording(name).data for name in NAMES if name.endswith("-structured")]
+
+
+def _recording(number: int) -> dict[str, Any]:
+    return RECORDINGS[number % len(RECORDINGS)]
 
 
 def task(number: int) -> str:
-    return f"Case {number}: plan the move of a 200-person company to a new office within six months."
+    return f"Case {number}: {_recording(number)['case']['task']}"
 
 
-def _prose(rng: random.Random, tokens: int) -> str:
-    return " ".join(rng.choices(_WORDS, k=tokens))[: tokens * 4].rstrip() + "."
+def case(number: int) -> dict[str, Any]:
+    return _recording(number)["case"] | {"task": task(number)}
 
 
 class SimulatedPanel:
-    """Writes plans of 15 steps of about 100 tokens, and votes at random. Four characters are a token.
+    """Answers with recorded plans and votes, so that prompts and replies have real sizes. Four characters are a token.
 
-    A refinement takes `carry_over` of its steps from those that it is shown, by reference if it may.
+    A plan comes from the recorded round after that of the plans in its prompt, or from the last one.
     With a `clock`, a call takes (0.5 s + output at 50 tokens/s) x a lognormal, that many times faster.
     """
 
-    def __init__(self, carry_over: float = 0.7, clock: float | None = None) -> None:
-        self.carry_over = carry_over
+    def __init__(self, clock: float | None = None) -> None:
         self.clock = clock
-        self.steps: dict[str, dict[str, str]] = {}
-        self.asked: Counter[tuple[str, ...]] = Counter()
-        self.spans: dict[str, list[float]] = defaultdict(list)  # When each case's calls began and ended.
+        self.asked: Counter[tuple[int, str, str | None]] = Counter()
+        self.spans: dict[int, list[float]] = defaultdict(list)  # When each case's calls began and ended.
 
     def __call__(self, seen: Seen) -> Answer:
-        case = re.findall(r"Case (\d+)", seen.text)[0]
-        key = (case, seen.model, seen.schema_name or "")
+        number = int(re.findall(r"Case (\d+)", seen.text)[0])
+        key = (number, seen.model, seen.schema_name)
         self.asked[key] += 1
-        # Both protocols meet the same luck on a model's nth call of a case.
+        # All recipes meet the same luck on a model's nth call of a case.
         rng = random.Random(f"{key} {self.asked[key]}")
         luck = rng.lognormvariate(0, 0.5)
-        content = json.dumps(self._vote(rng, seen) if seen.schema_name == "vote" else self._plan(rng, seen))
+        write = _vote if seen.schema_name == "vote" else _plan
+        content = json.dumps(write(rng, seen, _recording(number)), ensure_ascii=False)
         if self.clock is None:
             return Answer(content)
         delay = (0.5 + len(content) / 4 / 50) * luck / self.clock
-        self.spans[case] += [seen.at, time.monotonic() + delay]
+        self.spans[number] += [seen.at, time.monotonic() + delay]
         return Answer(content, delay=delay)
 
-    def _vote(self, rng: random.Random, seen: Seen) -> dict[str, Any]:
-        return {
-            "justification": _prose(rng, 100),
-            "choice": rng.choice(seen.schema["properties"]["choice"]["enum"]),
-        }
 
-    def _plan(self, rng: random.Random, seen: Seen) -> dict[str, Any]:
-        shown = sorted(set(_TITLE.findall(seen.text)))
-        labels = {
-            name: label for label, name in re.findall(rf"^\[(S\d+)\] ({_TITLE.pattern})", seen.text, re.M)
-        }
-        kept = rng.sample(shown, int(STEPS * self.carry_over + rng.random())) if shown else []
-        steps = [{"keep": labels[name]} if '"keep"' in seen.text else self.steps[name] for name in kept]
-        for _ in range(STEPS - len(kept)):
-            name = f"Step-{rng.getrandbits(24):06x}"
-            self.steps[name] = {"title": f"{name} {_prose(rng, 7)}", "description": _prose(rng, 75)}
-            steps.append(self.steps[name])
-        rng.shuffle(steps)
-        return {
-            "reasoning": _prose(rng, 100),
-            "steps": [{"id": n, **step, "depends_on": [n - 1] * (n > 1)} for n, step in enumerate(steps, 1)],
-            "success_metrics": [_prose(rng, 15) for _ in range(3)],
-            "estimated_complexity": "medium",
-        }
+def _vote(rng: random.Random, seen: Seen, recording: dict[str, Any]) -> dict[str, Any]:
+    places = seen.schema["properties"]["choice"]["enum"]
+    vote = rng.choice(recording["votes"])["reply"]
+    flaws = [flaw for flaw in vote["flaws"] if flaw["proposal"] in places]
+    return vote | {"flaws": flaws, "choice": rng.choice(places)}
+
+
+def _plan(rng: random.Random, seen: Seen, recording: dict[str, Any]) -> dict[str, Any]:
+    rounds_read = map(int, re.findall(r"Version-(\d)", seen.text))
+    number = min(max(rounds_read, default=-1) + 1, recording["proposals"][-1]["round"])
+    plan = rng.choice([each for each in recording["proposals"] if each["round"] == number])["reply"]
+    steps = [step | {"continues": []} for step in plan["steps"]]
+    plan = plan | {"summary": f"Version-{number}. {plan['summary']}", "steps": steps}
+    if "flaw_answers" in seen.schema["properties"]:
+        flaws = [flaw for vote in recording["votes"] for flaw in vote["reply"]["flaws"]]
+        plan["flaw_answers"] = [
+            {"flaw": n, "fixed": True, "note": flaw["fix"]} for n, flaw in enumerate(flaws, 1)
+        ]
+    return plan
 
 
 def base(provider: StandIn, **settings: Any) -> dict[str, Any]:
@@ -105,11 +89,15 @@ def base(provider: StandIn, **settings: Any) -> dict[str, Any]:
     return {"llm_configs": models, "refinement_rounds": ROUNDS, **settings}
 
 
-def study(provider: StandIn, runs: int, at_once: int, **settings: Any) -> str:
-    cases = [{"task": task(number)} for number in range(runs)]
-    return json.dumps(
-        {"name": "bench", "cases": cases, "base": base(provider, **settings), "max_concurrent_runs": at_once}
-    )
+def study(settings: dict[str, Any], runs: int) -> Path:
+    """A study's file, with all of its runs at once."""
+    design = {
+        "name": "bench",
+        "cases": list(map(case, range(runs))),
+        "base": settings,
+        "max_concurrent_runs": runs,
+    }
+    return Path(write_json(Path(os.environ["SLOW_THINKER_HOME"], "study.json"), design))
 
 
 @contextmanager
