@@ -47,6 +47,7 @@ EVENT_BATCH = 300
 # One at a time, a server records about 40 task runs a second; a study makes many more.
 BATCHED_RECORDING = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": str(EVENT_BATCH),
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.25",
+    # Prefect rounds this down to whole seconds, and at 0 the server spins on a core.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": str(EVENT_BATCH),
 }
