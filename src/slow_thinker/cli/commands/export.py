@@ -40,33 +40,17 @@ def export(
 ) -> None:
     """Write a run as a folder that `import` reads, or its plan as Markdown or CSV."""
     from slow_thinker.cli.console import note, say
-    from slow_thinker.files import write_atomically
-    from slow_thinker.reports.run import handoff, verdict
-    from slow_thinker.store.database import open_store
-    from slow_thinker.store.exporting import export_folder
-    from slow_thinker.store.records import find_run, load_run
+    from slow_thinker.service.transfer import export_run, plan_document, write_document
 
     chosen, is_file = _format(path, kind)
     if chosen == "json" and letter is not None:
         raise InputError("--plan needs --format md or --format csv. The JSON export holds every plan.")
-    store = open_store()
-    record = load_run(store, find_run(store, run), texts=chosen == "json")
     if chosen == "json":
-        if path is None:
-            raise InputError(f"Name a folder to export into: slow-thinker export {record.id[:8]} DIR")
-        return say(str(export_folder(record, path)))
-    finalist = handoff.other_finalist(record, letter)
-    text = handoff.document(record, chosen, finalist)
-    if path and is_file and path.exists() and not force and not handoff.is_unedited_export(store, path):
-        raise InputError(
-            f"{path} exists, and is not an export as Slow Thinker wrote it. Name another file, or add --force"
-            " to replace it."
-        )
-    for warning in verdict.warnings(record, finalist):
-        note(warning, "yellow")
+        return say(str(export_run(run, path)))
+    text, name = plan_document(run, chosen, letter, lambda warning: note(warning, "yellow"))
     if path is None:
         return typer.echo(text, nl=False)
-    say(str(write_atomically(path if is_file else path / handoff.file_name(record, chosen, finalist), text)))
+    say(str(write_document(path if is_file else path / name, text, force=force or not is_file)))
 
 
 def _format(path: Path | None, asked: str | None) -> tuple[str, bool]:
@@ -91,25 +75,9 @@ def import_(
 ) -> None:
     """Store runs that `export` wrote, and write their reports. Nothing in the folder is run."""
     from slow_thinker.cli.console import note, say
-    from slow_thinker.reports.publishing import publish_library, publish_run
-    from slow_thinker.store.database import open_store
-    from slow_thinker.store.importing import read_export, run_folders
-    from slow_thinker.store.runs import import_run
-    from slow_thinker.studies.publishing import refresh_studies
+    from slow_thinker.service.transfer import import_runs
 
-    folders = run_folders(folder)
-    # All are checked before any is stored, and read twice so that only one is in memory.
-    for each in folders:
-        read_export(each)
-    store = open_store()
-    study_ids = []
-    try:
-        for record in map(read_export, folders):
-            if import_run(store, record):
-                study_ids += [record.cell.study_id] if record.cell else []
-                say(f"Imported {record.id}: {publish_run(store, record.id)}")
-            else:
-                say(f"{record.id} is stored already, and was left as it is.")
-    finally:
-        refresh_studies(store, study_ids, note)
-    publish_library(store)
+    def show(run_id: str, page: Path | None) -> None:
+        say(f"Imported {run_id}: {page}" if page else f"{run_id} is stored already, and was left as it is.")
+
+    import_runs(folder, show, note)
