@@ -15,13 +15,16 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def run_row(run: RunRecord) -> Row:
-    """What is unknown is None. `score.NAME` is what that evaluator gave the selected plan."""
+    """What is unknown is None. `score.NAME` is what that evaluator gave the delivered plan."""
     cell, plan, calls = run.cell, run.plan, run.calls
     counted, faults = counted_calls(run), faults_of(run)
     outages = [fault for fault in faults if fault.kind == "outage"]
     winner = next((each for each in run.proposals if plan and each.id == plan.proposal_id), None)
     scores = {s.evaluator: s.value for s in run.scores if plan and s.proposal_id == plan.delivered_id}
-    has_won = plan and plan.decided_by in ("votes", "unopposed") and not outages
+    # A panel's only finalist has beaten nobody.
+    had_rivals = plan and len([*plan.tally, *plan.merged, *plan.screened_out]) > 1
+    is_credited = (had_rivals or run.config.num_proposers == 1) and not outages
+    has_won = plan and plan.decided_by in ("votes", "unopposed") and is_credited
     return {
         "study_id": cell.study_id if cell else None,
         "case": cell.case if cell else None,

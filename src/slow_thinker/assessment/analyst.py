@@ -33,8 +33,9 @@ class Analyst:
         self.stored = stored
         self.blank = blank
         candidates = Candidates(stored)
-        assert candidates.winner, "Only a completed run is analysed."
-        self.winner, self.finalists, self.by_id = candidates.winner, candidates.contenders, candidates.by_id
+        assert stored.plan, "Only a completed run is analysed."
+        self.finalists, self.by_id = candidates.contenders, candidates.by_id
+        self.delivered = self.by_id[stored.plan.delivered_id]
         self.drafts = [each for each in stored.proposals if each.round == 0]
         self.last_round = stored.rounds[-1].number
         self.panel = {
@@ -49,12 +50,12 @@ class Analyst:
         return self._ranking_calls(self.drafts, 0) if self.last_round and len(self.drafts) > 1 else []
 
     def comparisons(self) -> list[CallSpec[Comparison]]:
-        """The winner against the best first draft, unless they are the same plan."""
+        """The delivered plan against the best first draft, unless they are the same plan."""
         draft = self.best_draft()
-        if draft is None or self.is_winner(draft):
+        if draft is None or self.is_delivered(draft):
             return []
         return self._in_both_orders(
-            "compare", self.last_round, [self.winner, draft], Assessor.comparison, read_comparison
+            "compare", self.last_round, [self.delivered, draft], Assessor.comparison, read_comparison
         )
 
     def comments(self) -> Iterator[CallSpec[list[Comment]]]:
@@ -92,7 +93,9 @@ class Analyst:
             "draft_rankings": self._rankings_of(self.drafts) if self.last_round else [],
             "best_first_draft_id": draft.id if draft else None,
             "comparisons": comparisons,
-            "verdict": "same_plan" if self.is_winner(draft) else rules.verdict(comparisons, self.winner.id),
+            "verdict": "same_plan"
+            if self.is_delivered(draft)
+            else rules.verdict(comparisons, self.delivered.id),
         }
         return self.blank.model_copy(update=found)
 
@@ -101,8 +104,8 @@ class Analyst:
         tied = self._best_drafts()
         return ballots.shuffled(tied, self.stored.seed, "best draft")[0] if tied else None
 
-    def is_winner(self, plan: Proposal | None) -> bool:
-        return plan is not None and ballots.fingerprint(plan) == ballots.fingerprint(self.winner)
+    def is_delivered(self, plan: Proposal | None) -> bool:
+        return plan is not None and ballots.fingerprint(plan) == ballots.fingerprint(self.delivered)
 
     def _best_drafts(self) -> list[Proposal]:
         best = rules.best(self._rankings_of(self.drafts))

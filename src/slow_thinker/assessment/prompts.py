@@ -47,6 +47,7 @@ class Assessor(Prompter):
         self._room: float | None = None  # In characters, for the plans of one question.
         if context_tokens:
             taken = len(self.task_message.content) + len(str(rubric)) + _INSTRUCTION_CHARS
+            taken += len(llm.persona or "")
             keys = ["proposal_1", *schemas.criterion_keys(rubric).values()]
             taken += run.config.num_proposers * sum(len(key) + _SHAPE_CHARS for key in keys)
             self._room = context_tokens * _PROMPT_SHARE * _CHARS_PER_TOKEN - taken

@@ -66,7 +66,7 @@ def arm_findings(
         frontier=[],
         agreement=_estimate(_case_means(runs, lambda run: run.agreement)),
         by_round=_by_round(runs),
-        choosing=_choosing(runs, next(iter(scores))) if scores else None,
+        choosing=_choosing(runs),
         credits=_credits(every),
     )
 
@@ -137,8 +137,8 @@ def _by_round(runs: ArmRuns) -> list[RoundScore]:
     ]
 
 
-def _choosing(runs: ArmRuns, evaluator: str) -> Choosing | None:
-    def over_runs(figure: Callable[[RunFigures], float]) -> float:
+def _choosing(runs: ArmRuns) -> Choosing | None:
+    def over_runs(figure: Callable[[RunFigures], float | None]) -> float:
         return fmean(_case_means(runs, lambda run: figure(run) if run.candidate_scores else None))
 
     contests = [run for repeats in runs.values() for run in repeats.values() if run.candidate_scores]
@@ -147,9 +147,9 @@ def _choosing(runs: ArmRuns, evaluator: str) -> Choosing | None:
     return Choosing(
         runs=len(contests),
         average=over_runs(lambda run: fmean(run.candidate_scores)),
-        winner=over_runs(lambda run: run.scores[evaluator]),
+        winner=over_runs(lambda run: run.voted_score),
         best=over_runs(lambda run: max(run.candidate_scores)),
-        best_chosen=sum(run.scores[evaluator] == max(run.candidate_scores) for run in contests),
+        best_chosen=sum(run.voted_score == max(run.candidate_scores) for run in contests),
     )
 
 

@@ -26,6 +26,7 @@ class RunFigures:
     scores: dict[str, float]  # By evaluator. An unknown score is absent.
     round_scores: list[list[float]]  # The main scores in each round; empty unless all are known.
     candidate_scores: list[float]  # Likewise for the final candidates, if the winner was chosen among them.
+    voted_score: float | None  # The main score of the plan that was voted for, before any rewrite.
     agreement: float | None
     candidate_models: list[str]  # Empty unless the votes decided among several.
     winning_models: list[str]  # The winner's author, and those of identical plans.
@@ -51,38 +52,48 @@ def figures_of(run: RunRecord, evaluator_ids: Mapping[str, str], main: str | Non
     candidates = [*plan.tally, *plan.merged, *plan.screened_out] if plan else []
     rounds = [ended.proposal_ids for ended in run.rounds] if plan else []
     authors = {proposal.id: run.config.llm_for(proposal.slot).model for proposal in run.proposals}
-    voted = plan if plan and plan.decided_by in ("votes", "tie_break") and len(candidates) > 1 else None
+    voted = plan if plan and plan.decided_by in ("votes", "tie_break") and len(plan.tally) > 1 else None
     won = voted if voted and voted.decided_by == "votes" else None
-    was_chosen = won or (plan and plan.decided_by == "unopposed" and plan.screened_out)
-    selected = plan.delivered_id if plan else None
+    was_chosen = won or (plan and len(plan.tally) == 1 and plan.screened_out)
+    selected, delivered = (plan.proposal_id, plan.delivered_id) if plan else (None, None)
     winners = [selected, *(twin for twin, first in won.merged.items() if first == selected)] if won else []
     calls = counted_calls(run)
-    usage = Usage.of(calls)
     return RunFigures(
         id=run.id,
         has_report=run.report is not None,
         ending=_ending(run),
         outage=outage,
         tie_break=plan is not None and plan.decided_by == "tie_break",
-        usage=usage,
-        amounts={
-            "cost": usage.known_cost_usd,
-            "tokens": usage.input_tokens + usage.output_tokens,
-            "time": critical_path_s(run),
-        },
+        usage=Usage.of(calls),
+        amounts=_amounts(run),
         incomplete={measure for call in calls for measure in _unknown(call)},
-        scores={name: values[selected] for name, values in known.items() if selected in values},
+        scores={name: values[delivered] for name, values in known.items() if delivered in values},
         round_scores=[[main_scores[each] for each in ids] for ids in rounds]
         if all(each in main_scores for ids in rounds for each in ids)
         else [],
         candidate_scores=[main_scores[each] for each in candidates]
         if was_chosen and all(each in main_scores for each in candidates)
         else [],
+        voted_score=main_scores.get(selected) if selected else None,
         agreement=voted.votes / voted.valid_votes if voted and voted.valid_votes > 1 else None,
         candidate_models=[authors[each] for each in candidates] if won else [],
         winning_models=[authors[each] for each in winners if each],
         adopted_steps=_adopted_steps(run, won) if won else {},
     )
+
+
+def amount_ratio(run: RunRecord, other: RunRecord, measure: Measure) -> float | None:
+    """None unless both amounts are known, and above zero."""
+    if any(measure in _unknown(call) for each in (run, other) for call in counted_calls(each)):
+        return None
+    ours, theirs = _amounts(run)[measure], _amounts(other)[measure]
+    return ours / theirs if ours and theirs else None
+
+
+def _amounts(run: RunRecord) -> dict[Measure, float]:
+    usage = Usage.of(counted_calls(run))
+    tokens = usage.input_tokens + usage.output_tokens
+    return {"cost": usage.known_cost_usd, "tokens": tokens, "time": critical_path_s(run)}
 
 
 def critical_path_s(run: RunRecord) -> float:
@@ -124,8 +135,8 @@ def _unknown(call: Call) -> list[Measure]:
 
 
 def _adopted_steps(run: RunRecord, plan: Plan) -> dict[str, float]:
-    winner = next(proposal for proposal in run.proposals if proposal.id == plan.proposal_id)
+    delivered = next(proposal for proposal in run.proposals if proposal.id == plan.delivered_id)
     credit: dict[str, float] = defaultdict(float)
-    for slot, steps in lineage.shares(winner.steps, lineage.trace(run.proposals)).items():
+    for slot, steps in lineage.shares(delivered.steps, lineage.trace(run.proposals)).items():
         credit[run.config.llm_for(slot).model] += steps
     return credit
