@@ -7,13 +7,14 @@ from prefect import flow
 
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.collaborate import run_protocol
+from slow_thinker.flows.evaluate import judge_pair
 from slow_thinker.models.study import StudyRecord, StudyRequest
 from slow_thinker.runtime.orchestration.flow_runs import id_for_flow_run, label_flow_run
 from slow_thinker.runtime.stages import opaque
 from slow_thinker.runtime.workspace import Workspace
-from slow_thinker.store.studies import FINISHED, run_statuses
 from slow_thinker.studies.closing import close_study
 from slow_thinker.studies.design import deployed_study_request
+from slow_thinker.studies.judging import PairJudging
 from slow_thinker.studies.listener import StudyListener
 from slow_thinker.studies.running import ready_arms, run_all
 from slow_thinker.studies.shards import dispatch, shard_deployment
@@ -48,9 +49,9 @@ def run_share(
 ) -> None:
     """Run the unfinished runs of one shard, counted from 0. A run that fails doesn't stop the others."""
     ready_arms(workspace, study.design, budgeted=study.budget_usd is not None)
-    statuses = run_statuses(workspace.store, study.id)
-    due = (each for each in study.run_requests(shard, shards) if statuses.get(each.id) not in FINISHED)
-    run_all(workspace, study, due, partial(run_protocol, workspace, standalone=False), max_concurrent_runs)
+    protocol = partial(run_protocol, workspace, standalone=False)
+    judging = PairJudging(workspace, partial(judge_pair, workspace))
+    run_all(workspace, study, study.run_groups(shard, shards), protocol, judging, max_concurrent_runs)
 
 
 @flow(retries=0, persist_result=False)

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from slow_thinker.models.base import Settings, Text, content_hash
-from slow_thinker.models.evaluators import AnalystConfig, Evaluator
+from slow_thinker.models.evaluators import AnalystConfig, Evaluator, JudgeEvaluator, PairwiseEvaluator
 from slow_thinker.models.llm_config import DEFAULT_MODEL, LlmConfig
 
 MAX_SLOTS = 26  # One letter each.
@@ -122,7 +122,7 @@ class Config(Settings):
         kinds = {evaluator.name: evaluator.type for evaluator in self.evaluators}
         if len(kinds) < len(self.evaluators):
             raise ValueError("two evaluators have the same name; rename one")
-        if self.checker is not None and kinds.get(self.checker, "judge") == "judge":
+        if self.checker is not None and kinds.get(self.checker, "judge") in ("judge", "pairwise"):
             raise ValueError("checker should be the name of one of the evaluators, and not of a judge")
         return self
 
@@ -154,7 +154,11 @@ class Config(Settings):
 
     @property
     def judges(self) -> list[LlmConfig]:
-        return [each.llm_config for each in self.evaluators if each.type == "judge"]
+        return [
+            each.llm_config
+            for each in self.evaluators
+            if isinstance(each, JudgeEvaluator | PairwiseEvaluator)
+        ]
 
     @property
     def runs_code(self) -> bool:

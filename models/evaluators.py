@@ -75,8 +75,25 @@ class JudgeEvaluator(_Evaluator):
     """Each criterion's name and meaning."""
 
 
+class PairwiseEvaluator(_Evaluator):
+    """In a study: a model that sets each arm's plan against another arm's, blind and in both orders."""
+
+    type: Literal["pairwise"]
+    llm_config: LlmConfig
+    """The judge."""
+    against: Text | None = None
+    """The arm that the others are set against. Default: the study's baseline."""
+    arms: list[Text] | None = Field(default=None, min_length=1)
+    """The arms to judge. Default: all others."""
+
+
 Evaluator = Annotated[
-    ChecksEvaluator | PuzzleEvaluator | PythonEvaluator | CommandEvaluator | JudgeEvaluator,
+    ChecksEvaluator
+    | PuzzleEvaluator
+    | PythonEvaluator
+    | CommandEvaluator
+    | JudgeEvaluator
+    | PairwiseEvaluator,
     Field(discriminator="type"),
 ]
 

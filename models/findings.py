@@ -6,6 +6,7 @@ from typing import Literal
 from slow_thinker.models.base import Record
 from slow_thinker.models.call import Usage
 from slow_thinker.models.faults import StudyFault
+from slow_thinker.models.pairwise import PairResult
 from slow_thinker.models.run import Status
 
 ALPHA = 0.05
@@ -58,7 +59,7 @@ class Choosing(Record):
 
     runs: int
     average: float
-    winner: float
+    winner: float  # The plan that was voted for, before any rewrite.
     best: float
     best_chosen: int
 
@@ -68,7 +69,7 @@ class ModelCredit(Record):
     candidates: int
     wins: float  # Outright ones. The authors of identical plans share a win.
     wins_by_chance: float
-    adopted_steps: float  # Steps of the selected plans that this model wrote first.
+    adopted_steps: float  # Steps of the delivered plans that this model wrote first.
 
 
 class ArmFindings(Record):
@@ -87,6 +88,13 @@ class ArmFindings(Record):
     choosing: Choosing | None
     credits: list[ModelCredit]
 
+    def ratio_to(self, other: "ArmFindings", measure: Measure) -> float | None:
+        """Per plan. None unless both amounts are fully known, and above zero."""
+        ours, theirs = self.per_plan.get(measure), other.per_plan.get(measure)
+        if ours and theirs and all(each.mean > 0 and not each.lower_bound for each in (ours, theirs)):
+            return ours.mean / theirs.mean
+        return None
+
 
 class ArmComparison(Record):
     """An arm's score less the baseline's, paired by case."""
@@ -101,6 +109,32 @@ class ArmComparison(Record):
     losses: int
     gaps: int  # Pairs of runs in which only one score is known.
     cases_needed: int | None
+
+
+class PairwiseComparison(Record):
+    """An arm's plans against another arm's, before one judge."""
+
+    evaluator: str
+    model: str
+    arm: str
+    against: str
+    verdict: Verdict
+    win_rate: Estimate | None  # A tie counts as half. Orders and repeats are averaged within a case.
+    p_value: (
+        float | None
+    )  # With gaps filled against the leader, and corrected for the judge's number of arms.
+    cases_needed: int | None
+    wins: int  # Of pairs: one for each case and repeat.
+    ties: int
+    losses: int
+    split: int  # Ties in which each order chose another plan.
+    unjudged: int
+    faults_per_plan: float | None
+    against_faults_per_plan: float | None
+    cost_ratio: float | None  # The arm's amount per plan over the other's.
+    token_ratio: float | None
+    time_ratio: float | None
+    pairs: list[PairResult]
 
 
 class Bias(Record):
@@ -146,6 +180,7 @@ class StudyFindings(Record):
     repeats: int
     evaluators: list[str]  # The first gives the main score.
     faults: list[StudyFault]
+    pairwise: list[PairwiseComparison] = []  # By judge, then arm.
     arms: list[ArmFindings]
     comparisons: list[ArmComparison]  # By evaluator, then arm.
     position_bias: list[Bias]

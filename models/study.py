@@ -12,6 +12,7 @@ from slow_thinker.models.base import Record, Settings, content_hash
 from slow_thinker.models.call import Usage
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
+from slow_thinker.models.evaluators import PairwiseEvaluator
 from slow_thinker.models.faults import StudyFault
 from slow_thinker.models.llm_config import LIMITS
 from slow_thinker.models.run import RunRequest, Status, StudyCell
@@ -19,7 +20,8 @@ from slow_thinker.models.run import RunRequest, Status, StudyCell
 MAX_STUDY_RUNS = 100_000
 MAX_ARMS = 200
 
-BaselineName = Literal["one-call", "self-refine", "self-consistency", "vote-only"]
+BaselineName = Literal["one-call", "self-refine", "self-consistency", "vote-only", "equal-cost"]
+EQUAL_COST = "equal-cost"
 
 # These say how fast and how far a study goes, not what it measures, so they can change when it resumes.
 _PACE = {"budget_usd", "generate_report", "timeout_s", *LIMITS}
@@ -39,11 +41,13 @@ class Study(Settings):
     matrix: dict[str, list[JsonValue]] = {}
     """A setting's name and its values; each combination is an arm."""
     baselines: list[BaselineName] = []
-    """Ready-made arms: `one-call`, `self-refine`, `self-consistency`, `vote-only`."""
+    """Ready-made arms: `one-call`, `self-refine`, `self-consistency`, `vote-only`, `equal-cost`."""
+    equal_cost_to: str | None = None
+    """The arm whose spending `equal-cost` matches. Default: the first of `arms` or `matrix`."""
     baseline: str | None = None
     """The arm that the others are compared with. Default: the first."""
     evaluators: list[dict[str, JsonValue]] = []
-    """Evaluators for every arm, added to those of the base. The first is the study's main score."""
+    """Evaluators for every arm, added to those of the base. The first that isn't `pairwise` gives the main score."""
     repeats: int = Field(default=1, ge=1, le=1000)
     """Runs of each case in each arm."""
     share_first_drafts: bool = False
@@ -72,10 +76,29 @@ class StudyDesign(Record):
     baseline: str
     repeats: int
     share_first_drafts: bool = False
+    equal_cost_to: str | None = None  # Set if it has the `equal-cost` baseline.
+    pairwise: list[PairwiseEvaluator] = []  # They compare runs, so no run's configuration holds them.
+    added_pairwise: list[PairwiseEvaluator] = []  # By `evaluate`. One replaces its namesake above.
+
+    @property
+    def all_pairwise(self) -> list[PairwiseEvaluator]:
+        return list({each.name: each for each in (*self.pairwise, *self.added_pairwise)}.values())
+
+    @property
+    def has_run_budgets(self) -> bool:
+        return any(config.budget_usd is not None for config in self.configs.values())
+
+    def compared_by(self, judge: PairwiseEvaluator) -> list[tuple[str, str]]:
+        """Each arm that it judges, and the arm that it is set against."""
+        against = judge.against or self.baseline
+        return [(arm, against) for arm in self.arms if arm != against and arm in (judge.arms or self.arms)]
 
     @property
     def id(self) -> str:
-        """Unset settings are left out, so that a new optional one changes no study's identity."""
+        """Unset settings are left out, so that a new optional one changes no study's identity.
+
+        So are pairwise judges: an unfinished study can take another one without paying for its runs again.
+        """
         configs = {
             key: content_hash(_without_pace(c.model_dump(mode="json"))) for key, c in self.configs.items()
         }
@@ -83,7 +106,10 @@ class StudyDesign(Record):
             c.name: [c.prompt.id, {arm: configs[key] for arm, key in c.config_ids.items()}]
             for c in self.cases
         }
-        return content_hash([self.name, cases, self.baseline, self.repeats, self.share_first_drafts])
+        matched = [self.equal_cost_to] if self.equal_cost_to else []
+        return content_hash(
+            [self.name, cases, self.baseline, self.repeats, self.share_first_drafts, *matched]
+        )
 
     @property
     def run_count(self) -> int:
@@ -116,17 +142,23 @@ class StudyRecord(Record):
     finished_at: datetime | None = None
     faults: list[StudyFault] = []  # Filled in lists of studies only.
 
+    def run_id(self, case: str, arm: str, repeat: int) -> str:
+        return str(uuid5(UUID(self.id), content_hash([case, arm, repeat])))
+
     def run_requests(self, shard: int = 0, shards: int = 1) -> Iterator[RunRequest]:
-        """A shard's runs, in order. Shards count from 0.
+        return (request for arms in self.run_groups(shard, shards) for request in arms.values())
+
+    def run_groups(self, shard: int = 0, shards: int = 1) -> Iterator[dict[str, RunRequest]]:
+        """A shard's runs for each case and repeat, by arm. Shards count from 0.
 
         The arms of one case and repeat stay together, so they can share drafts and meet the same conditions.
         Every case has its first repeat before any has its second, so a study that stops early is still broad.
         """
         design = self.design
         for repeat, case in islice(product(range(1, design.repeats + 1), design.cases), shard, None, shards):
-            for arm in design.arms:
-                yield RunRequest(
-                    id=str(uuid5(UUID(self.id), content_hash([case.name, arm, repeat]))),
+            yield {
+                arm: RunRequest(
+                    id=self.run_id(case.name, arm, repeat),
                     prompt=case.prompt,
                     config=design.configs[case.config_ids[arm]],
                     cell=StudyCell(
@@ -137,6 +169,8 @@ class StudyRecord(Record):
                         shares_first_drafts=design.share_first_drafts,
                     ),
                 )
+                for arm in design.arms
+            }
 
 
 class StudyProgress(Record):

@@ -8,6 +8,7 @@ from slow_thinker.runtime.rounds import InFlight, OpenRound, RoundResult
 from slow_thinker.runtime.session import Session
 from slow_thinker.runtime.stages import RetryPolicy, stage
 from slow_thinker.store.database import StoreBusy
+from slow_thinker.studies.equal_cost import has_matched_panel
 
 RETRY = RetryPolicy(on=StoreBusy, delays_s=[1.0])
 
@@ -29,8 +30,10 @@ def close_round(run: Session, current: OpenRound) -> RoundResult:
         # A resume has brought a plan that this round lacked. Later calls never saw it, so they are made again.
         run.rewind(number)
     run.save(ended)
-    is_last = number == run.config.refinement_rounds or (
-        not late and is_stable(run.config, current.plans, proposals)
+    is_last = (
+        number == run.config.refinement_rounds
+        or (not late and is_stable(run.config, current.plans, proposals))
+        or has_matched_panel(run, number)
     )
     return RoundResult(number, proposals, late, is_last)
 

@@ -10,6 +10,7 @@ from slow_thinker.reports import formatting
 from slow_thinker.reports.rendering import render_page
 from slow_thinker.reports.run.summary import markdown_text
 from slow_thinker.reports.study import charts as study_charts
+from slow_thinker.reports.study import pairwise_text
 from slow_thinker.reports.study import text as study_text
 
 FIRST_PLACE = "the plan shown first"
@@ -21,6 +22,11 @@ def write_study_report(findings: StudyFindings) -> Path:
         "study/page.html",
         study=findings,
         say=study_text,
+        pairs=pairwise_text,
+        share_axis=study_charts.Axis(0, 1, 0.5),
+        reported_runs={
+            run.run_id for row in findings.grid for cell in row.cells for run in cell.runs if run.has_report
+        },
         numbers={arm.name: number for number, arm in enumerate(findings.arms, 1)},
         charts={measure: study_charts.score_against(findings, measure) for measure in get_args(Measure)},
         round_chart=study_charts.score_by_round(findings),
@@ -52,10 +58,12 @@ def study_markdown(findings: StudyFindings) -> str:
         findings.self_preference and study_text.bias_sentence(findings.self_preference, OWN_PLANS),
         f"Spent: {formatting.cost(findings.spent)}, on {formatting.counted(findings.spent.calls, 'call')}.",
     ]
+    headlines = [*map(pairwise_text.headline, findings.pairwise), *study_text.headlines(findings)]
     blocks = [
         f"# {markdown_text(findings.name)}",
         *(f"> **{markdown_text(warning)}**" for warning in study_text.warnings(findings)),
-        "\n".join(f"- {markdown_text(line)}" for line in study_text.headlines(findings)),
+        "\n".join(f"- {markdown_text(line)}" for line in headlines),
+        *(["## Head to head", _table(pairwise_text.table(findings.pairwise))] if findings.pairwise else []),
         "## Arms",
         _table(study_text.arm_table(findings)),
         *(

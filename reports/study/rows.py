@@ -3,14 +3,17 @@
 import csv
 import io
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 
 from slow_thinker.models.call import Usage
+from slow_thinker.models.pairwise import PairResult
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol.faults import counted_calls, describe, faults_of
 
 Row = dict[str, str | int | float | bool | None]
 
+_NAMING_COLUMNS = ("study_id", "case", "arm", "repeat", "run_id", "status")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
@@ -61,11 +64,32 @@ def run_row(run: RunRecord) -> Row:
     }
 
 
-def run_rows(runs: Iterable[RunRecord]) -> list[Row]:
-    """All with the same keys."""
+def run_rows(runs: Iterable[RunRecord], pairs: Iterable[PairResult] = ()) -> list[Row]:
+    """All with the same keys. A pairwise result is in the row of the arm that was judged, after the run's name."""
+    judged: dict[object, Row] = defaultdict(dict)
+    for pair in pairs:
+        judged[pair.run_id] |= _pair_columns(pair)
     rows = [run_row(run) for run in runs]
-    empty: Row = dict.fromkeys(key for row in rows for key in row)
-    return [empty | row for row in rows]
+    first = [*_NAMING_COLUMNS, *(key for columns in judged.values() for key in columns)]
+    empty: Row = dict.fromkeys([*first, *(key for row in rows for key in row)])
+    return [empty | row | judged[row["run_id"]] for row in rows]
+
+
+def _pair_columns(pair: PairResult) -> Row:
+    readings = pair.readings
+    columns: Row = {
+        "against": pair.against,
+        "result": pair.result,
+        "share": pair.share,
+        "cost_ratio": pair.cost_ratio and round(pair.cost_ratio, 4),
+        "time_ratio": pair.time_ratio and round(pair.time_ratio, 4),
+        "basis": pair.basis,
+        "faults": pair.fault_count,
+        "against_faults": pair.against_fault_count,
+        "fault_list": "\n".join(text for each in readings for text in each.faults) or None,
+        "against_fault_list": "\n".join(text for each in readings for text in each.against_faults) or None,
+    }
+    return {f"pairwise.{pair.evaluator}.{key}": value for key, value in columns.items()}
 
 
 def as_csv(rows: list[Row]) -> str:

@@ -3,7 +3,6 @@
 from slow_thinker.models.faults import StudyFault
 from slow_thinker.models.findings import (
     NEGLIGIBLE,
-    Amount,
     ArmComparison,
     ArmFindings,
     Bias,
@@ -16,6 +15,7 @@ from slow_thinker.models.findings import (
 from slow_thinker.protocol.faults import failing
 from slow_thinker.reports import formatting
 from slow_thinker.reports.formatting import counted
+from slow_thinker.reports.study import pairwise_text
 
 NO_EVALUATOR = "This study has no evaluator, so it says nothing about which arm's plans are better."
 MISHAPS: dict[Ending, str] = {
@@ -112,6 +112,7 @@ def warnings(findings: StudyFindings) -> list[str]:
     report([count - hit for count, hit in undone], "didn't finish or never started")
     if main:
         report([arm.scores[main].unscored for arm in findings.arms], "gave a plan that is unscored")
+    found += [pairwise_text.gap_warning(each) for each in findings.pairwise if each.unjudged]
     if findings.spent.unpriced_calls:
         unpriced = counted(findings.spent.unpriced_calls, "call")
         found.append(f"The cost of {unpriced} is unknown, so the study's cost is only a lower bound.")
@@ -137,11 +138,13 @@ def main_comparisons(findings: StudyFindings) -> list[ArmComparison]:
 
 
 def headlines(findings: StudyFindings) -> list[str]:
-    """One plain sentence for each arm but the baseline."""
+    """By the main score: one plain sentence for each arm but the baseline."""
     if len(findings.arms) == 1:
         return ["This study has one arm, so there is nothing to compare it with."]
     if findings.main_evaluator:
         return [headline(findings, each) for each in main_comparisons(findings)]
+    if findings.pairwise:
+        return []
     others = (arm for arm in findings.arms if arm.name != findings.baseline)
     return [NO_EVALUATOR, *(_without_scores(arm, findings.arm(findings.baseline)) for arm in others)]
 
@@ -181,17 +184,11 @@ def _no_verdict(arm: ArmFindings, baseline: ArmFindings) -> str:
 
 
 def _ratio(arm: ArmFindings, baseline: ArmFindings, measure: Measure) -> str | None:
-    ours, theirs = arm.per_plan.get(measure), baseline.per_plan.get(measure)
-    if not (ours and theirs and _is_usable(ours) and _is_usable(theirs)):
+    if (ratio := arm.ratio_to(baseline, measure)) is None:
         return None
-    ratio = ours.mean / theirs.mean
     if round(ratio, 1) == 1:
         return f"about the same {measure}"
     return f"{ratio:.1f} times the {measure}" if ratio > 1 else f"{100 * ratio:.2g}% of the {measure}"
-
-
-def _is_usable(amount: Amount) -> bool:
-    return amount.mean > 0 and not amount.lower_bound
 
 
 def _price(arm: ArmFindings, baseline: ArmFindings) -> str:

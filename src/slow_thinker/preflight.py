@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from slow_thinker.assessment.evaluators.scoring import check_evaluator
 from slow_thinker.llm.context_window import check_fits
 from slow_thinker.llm.gateway import Gateway
+from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.run import RunRequest
@@ -33,12 +34,27 @@ def check_request(gateway: Gateway, request: RunRequest, *, budgeted: bool) -> N
 def check_design(gateway: Gateway, design: StudyDesign, *, budgeted: bool) -> None:
     for config in design.configs.values():
         check_models(gateway, config.all_models, budgeted=budgeted or config.budget_usd is not None)
+    judges = [each.llm_config for each in design.pairwise]
+    check_models(gateway, judges, budgeted=budgeted or design.has_run_budgets)
     for case in design.cases:
         for arm, key in case.config_ids.items():
             try:
                 _check_task(gateway, RunRequest(prompt=case.prompt, config=design.configs[key]))
             except InputError as error:
                 raise InputError(f"{case.name}, in the arm “{arm}”: {error}") from None
+    check_pairwise(design, judges)
+
+
+def check_pairwise(design: StudyDesign, judges: Iterable[LlmConfig]) -> None:
+    """Each judge must be able to read the task and two plans."""
+    for llm in dict.fromkeys(judges):
+        for case in design.cases:
+            config = design.configs[case.config_ids[design.baseline]]
+            one_plan = least_plan_tokens(config.model_copy(update={"writers": 1, "final_rewrite": True}))
+            try:
+                check_fits(llm, Prompter(case.prompt, Config()).task_message.content, 2 * one_plan)
+            except InputError as error:
+                raise InputError(f"{case.name}: {error}") from None
 
 
 def _check_task(gateway: Gateway, request: RunRequest) -> None:

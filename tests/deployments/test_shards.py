@@ -135,3 +135,14 @@ def test_workers_of_another_host_cannot_share_sqlite(monkeypatch):
             pytest.raises(InputError, match="same PostgreSQL database"),
         ):
             shard_deployment(workspace)
+
+
+def test_each_shard_matches_its_panels_cost_and_judges_its_own_pairs(provider, coordinator, tmp_path):
+    judge = {"name": "duel", "type": "pairwise", "llm_config": provider.llm("critic")}
+    process = coordinator(write_study(tmp_path, provider.llm(), baselines=["equal-cost"], evaluators=[judge]))
+    out, err = process.communicate(timeout=PATIENCE_S)
+
+    assert process.returncode == 0, err
+    (found,) = json.loads(out)["findings"]["pairwise"]
+    assert [pair["basis"] for pair in found["pairs"]] == ["judged"] * 4
+    assert sum(seen.schema_name == "pairwise" for seen in provider.requests) == 8

@@ -21,6 +21,7 @@ def answer(seen, grades):
         "justification": "By grade.",
         "scores": {key: dict.fromkeys(criteria, grade) for key, grade in by_key.items()},
         "comments": {key: f"It is of grade {grade}." for key, grade in by_key.items()},
+        "faults": {key: [f"Fault {n} of grade {g}." for n in range(5 - g)] for key, g in by_key.items()},
         "ranking": best_first,
         "better": best_first[0],
     }

@@ -6,6 +6,7 @@ from itertools import permutations
 from typing import Any
 
 from slow_thinker.models.assessment import Comment, Comparison, Ranking
+from slow_thinker.models.pairwise import PairReading
 from slow_thinker.protocol.replies.answers import read_place, read_ranking
 from slow_thinker.protocol.replies.extraction import Unreadable, read_object, respelled, spelling
 from slow_thinker.protocol.replies.json_spans import quoted
@@ -45,6 +46,11 @@ def comparison_schema(*, small: bool) -> Schema:
     return object_of(justification=_text(small), better={"type": "integer", "enum": [1, 2, 0]})
 
 
+def pairwise_schema(*, small: bool) -> Schema:
+    faults = list_of(_text(small), maxItems=5) if small else list_of(TEXT)
+    return object_of(faults=_for_each(2, faults), **comparison_schema(small=small)["properties"])
+
+
 def judgement_schema(count: int, rubric: Iterable[str], *, small: bool) -> Schema:
     answer = object_of(comments=_for_each(count, _text(small)), scores=_for_each(count, _MARKS))
     return answer | _marks_defined(rubric)
@@ -78,6 +84,24 @@ def read_comparison(content: str, call_id: str, *, slot: int, shown: list[str]) 
         call_id=call_id,
         shown=shown,
         preferred_id=None if neither else shown[read_place(answer["better"], len(shown)) - 1],
+        justification=as_text(answer.get("justification")),
+    )
+
+
+def read_pair(content: str, call_id: str, *, arm_shown_first: bool) -> PairReading:
+    answer, _ = read_object(content, {"faults", "better"})
+    shown = ["arm", "against"] if arm_shown_first else ["against", "arm"]
+    listed = _by_proposal(answer, "faults", shown)
+    if not all(isinstance(each, list) for each in listed.values()):
+        raise Unreadable('"faults" should hold a list for each proposal, empty if it has no serious fault.')
+    faults = {side: list(filter(None, map(as_text, given))) for side, given in listed.items()}
+    neither = whole_number(answer["better"]) == 0
+    return PairReading(
+        call_id=call_id,
+        arm_shown_first=arm_shown_first,
+        share=0.5 if neither else float(shown[read_place(answer["better"], 2) - 1] == "arm"),
+        faults=faults["arm"],
+        against_faults=faults["against"],
         justification=as_text(answer.get("justification")),
     )
 

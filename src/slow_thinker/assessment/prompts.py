@@ -40,7 +40,7 @@ class Assessor(Prompter):
     def __init__(
         self, run: RunRecord, llm: LlmConfig, rubric: Mapping[str, str], context_tokens: int | None
     ) -> None:
-        super().__init__(run.prompt, Config(llm_configs=run.config.llm_configs))
+        super().__init__(run.prompt, Config().model_copy(update={"llm_configs": run.config.llm_configs}))
         self.llm = llm
         self.has_shortened = False
         self._rubric = rubric
@@ -68,6 +68,11 @@ class Assessor(Prompter):
         """Never shortened: a score stands for the whole plan."""
         schema = schemas.judgement_schema(len(shown), self._rubric, small=self.llm.is_small)
         return self._about("judge", self._listing(shown), len(shown), schema)
+
+    def pairwise(self, shown: Sequence[Proposal]) -> Question:
+        """Never shortened, as a fault may lie in any step."""
+        schema = schemas.pairwise_schema(small=self.llm.is_small)
+        return self._about("pairwise", self._listing(shown), len(shown), schema)
 
     def batches(self, plans: Sequence[Proposal], most: int = BATCH_PLANS) -> list[list[Proposal]]:
         """As few as fit, and of even size. A plan that is too long for any batch stands alone."""

@@ -6,18 +6,21 @@ A stored run may have been imported, so nothing that it names is executed, and n
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from slow_thinker.assessment.evaluators.scoring import check_evaluator, evaluator_id
+from slow_thinker.assessment.evaluators.scoring import check_evaluator, evaluator_id, split_pairwise
+from slow_thinker.assessment.pairs import judge_key
 from slow_thinker.inputs.config import Overrides, load_config
 from slow_thinker.inputs.documents import Source
+from slow_thinker.inputs.study_arms import for_arms
 from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
-from slow_thinker.models.evaluators import AnalystConfig, Evaluator
+from slow_thinker.models.evaluators import AnalystConfig, Evaluator, PairwiseEvaluator
 from slow_thinker.models.llm_config import CONNECTION_SETTINGS, LlmConfig
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord
-from slow_thinker.store.database import open_store
+from slow_thinker.models.study import StudyRecord
+from slow_thinker.store.database import Store, open_store
 from slow_thinker.store.records import find_run, load_run
-from slow_thinker.store.studies import study_budget
+from slow_thinker.store.studies import run_statuses, stored_study, study_budget
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class EvaluationRequest:
     given: Config
     replace: bool
     budgeted: bool
+    pairwise: list[PairwiseEvaluator]
+    study: StudyRecord | None  # Set if there are pairwise evaluators.
 
 
 def new_analysis(config: AnalystConfig) -> Analysis:
@@ -64,20 +69,53 @@ def evaluation_request(
     if not given.evaluators:
         raise InputError("No evaluator is given. Name some under `evaluators` in a --base file.")
     run_ids = list(dict.fromkeys(find_run(store, name) for name in names))
+    scoring, pairwise = split_pairwise(given)
+    study = _whole_study(store, run_ids, pairwise[0]) if pairwise else None
+    if study:
+        pairwise = [for_arms(each, study.design) for each in pairwise]
+        _check_pairwise_names(study, pairwise, replace)
     checked_prompts: set[str] = set()
     budgeted = False
     for run_id in run_ids:
         run = as_asked(load_run(store, run_id, texts=False), given)
         if run.status == "running":
             raise InputError(f"Run {run.id[:8]} is still running. Wait for it, or stop it first.")
-        for evaluator in given.evaluators:
+        for evaluator in scoring.evaluators:
             _check_name(run, evaluator, replace)
             if run.prompt_id not in checked_prompts:
                 check_evaluator(evaluator, run.prompt)
         checked_prompts.add(run.prompt_id)
         budgeted |= run.config.budget_usd is not None
         budgeted |= run.cell is not None and study_budget(store, run.cell.study_id) is not None
-    return EvaluationRequest(run_ids, given, replace, budgeted)
+    return EvaluationRequest(run_ids, given, replace, budgeted, pairwise, study)
+
+
+def _whole_study(store: Store, run_ids: list[str], judge: PairwiseEvaluator) -> StudyRecord:
+    cell = load_run(store, run_ids[0], texts=False).cell if run_ids else None
+    study = stored_study(store, cell.study_id) if cell else None
+    if study is None or set(run_ids) != run_statuses(store, study.id).keys():
+        raise InputError(
+            f"The evaluator “{judge.name}” is pairwise, so it compares the arms of a whole study."
+            " Give --study ID in place of runs; `slow-thinker studies` lists them."
+        )
+    if study.status == "running":
+        raise InputError(f"Study {study.id[:8]} is still running. Wait for it, or stop it first.")
+    return study
+
+
+def _check_pairwise_names(study: StudyRecord, judges: list[PairwiseEvaluator], replace: bool) -> None:
+    """A study shows one pairwise judge for each name, so other settings would hide its results."""
+
+    def identity(judge: PairwiseEvaluator) -> object:
+        return judge_key(judge), study.design.compared_by(judge)
+
+    stored = {each.name: identity(each) for each in study.design.all_pairwise}
+    for judge in judges:
+        if not replace and stored.get(judge.name, identity(judge)) != identity(judge):
+            raise InputError(
+                f"Study {study.id[:8]} has a pairwise evaluator named “{judge.name}” with other settings."
+                " Give this one another name, or add --replace."
+            )
 
 
 def as_asked(run: RunRecord, given: Config) -> RunRecord:

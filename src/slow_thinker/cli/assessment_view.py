@@ -1,9 +1,10 @@
 """An analysis and evaluators' scores, as the console shows them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from statistics import fmean
 
 from slow_thinker.cli.console import print_json, say
+from slow_thinker.cli.study_view import show_pairwise
 from slow_thinker.cli.tables import show_table
 from slow_thinker.models.assessment import Analysis
 from slow_thinker.models.call import Call, Usage
@@ -11,6 +12,8 @@ from slow_thinker.models.run import RunRecord
 from slow_thinker.reports import formatting
 from slow_thinker.reports.run.assessment_view import analyses
 from slow_thinker.reports.run.candidates import Candidates
+from slow_thinker.reports.study import pairwise_text
+from slow_thinker.studies.publishing import pairwise_findings
 
 
 def show_analysis(run: RunRecord, analysis: Analysis, *, as_json: bool) -> None:
@@ -47,13 +50,18 @@ def show_analysis(run: RunRecord, analysis: Analysis, *, as_json: bool) -> None:
 
 
 def show_scores(runs: list[RunRecord], names: list[str], *, as_json: bool) -> None:
-    judge_calls = {run.id: [call for call in run.assessment_calls if call.stage == "judge"] for run in runs}
+    judge_calls = {r.id: [c for c in r.assessment_calls if c.stage in ("judge", "pairwise")] for r in runs}
+    comparisons = pairwise_findings(runs[0].cell, names) if runs else []
+    pairs = defaultdict(list)
+    for pair in (pair for each in comparisons for pair in each.pairs):
+        pairs[pair.run_id].append(pair)
     if as_json:
         return print_json(
             [
                 {
                     "id": run.id,
                     "report": run.report,
+                    "pairwise": pairs[run.id],
                     "scores": run.scores,
                     "judge_usage": Usage.of(judge_calls[run.id]),
                 }
@@ -64,7 +72,12 @@ def show_scores(runs: list[RunRecord], names: list[str], *, as_json: bool) -> No
     causes = Counter((each.evaluator, each.error) for each in scores if each.value is None)
     for (name, cause), count in causes.most_common():
         say(f"“{name}” left {formatting.counted(count, 'proposal')} unscored. {cause}", "bold yellow")
-    show_table([_score_row(run, name) for run in runs for name in names])
+    for each in comparisons:
+        if each.unjudged:
+            say(pairwise_text.gap_warning(each), "bold yellow")
+    show_pairwise(comparisons)
+    scoring = [name for name in names if all(each.evaluator != name for each in comparisons)]
+    show_table([_score_row(run, name) for run in runs for name in scoring])
     if calls := [call for each in judge_calls.values() for call in each]:
         say(f"\nAll judging of these runs has cost {_spent(calls)}.")
 

@@ -3,10 +3,12 @@
 from slow_thinker.cli.console import print_json, say
 from slow_thinker.cli.tables import show_table
 from slow_thinker.cli.views import show_estimate
+from slow_thinker.models.findings import PairwiseComparison
 from slow_thinker.models.study import StudyDesign, StudyProgress, StudyRecord
 from slow_thinker.models.study_outcome import StudyOutcome
 from slow_thinker.protocol.estimate import Estimate
 from slow_thinker.reports import formatting
+from slow_thinker.reports.study import pairwise_text
 from slow_thinker.reports.study import text as study_text
 
 
@@ -25,6 +27,7 @@ def show_outcome(outcome: StudyOutcome, *, as_json: bool) -> None:
         say(warning, "bold yellow")
     say(f"\n{outcome.name}", "bold")
     if findings:
+        show_pairwise(findings.pairwise)
         for sentence in filter(None, [*study_text.headlines(findings), study_text.checker_note(findings)]):
             say(sentence)
         show_table(study_text.arm_table(findings))
@@ -40,6 +43,14 @@ def show_outcome(outcome: StudyOutcome, *, as_json: bool) -> None:
         say("To go on from here, run the same study file again.")
         if not findings:
             say(f"For a report on the runs so far: slow-thinker studies {outcome.id[:8]}")
+
+
+def show_pairwise(comparisons: list[PairwiseComparison]) -> None:
+    for each in comparisons:
+        say(pairwise_text.headline(each))
+    show_table(pairwise_text.table(comparisons))
+    if any(each.faults_per_plan is not None for each in comparisons):
+        say("The study's report and its CSV file list the faults.\n", "dim")
 
 
 def show_studies(studies: list[tuple[StudyRecord, StudyProgress]], *, as_json: bool) -> None:
@@ -72,10 +83,16 @@ def show_studies(studies: list[tuple[StudyRecord, StudyProgress]], *, as_json: b
 
 
 def show_study_estimate(design: StudyDesign, arms: dict[str, Estimate], *, as_json: bool) -> None:
+    from slow_thinker.studies.estimates import judging_estimate, with_equal_cost  # LiteLLM is slow to import.
+
+    parts = list(with_equal_cost(design, arms).items())
+    parts += [(f"(judge “{each.name}”)", judging_estimate(design, each)) for each in design.pairwise]
     if not as_json:
         say(f"{design.name}: {shape(design)}", "bold")
-        show_table([_estimate_row(arm, estimate) for arm, estimate in arms.items()])
-    show_estimate(sum(arms.values(), Estimate()), design.run_count, as_json=as_json)
+        show_table([_estimate_row(name, estimate) for name, estimate in parts])
+        if design.pairwise:
+            say("Unlike other judges, the pairwise ones are included in these figures.", "dim")
+    show_estimate(sum((estimate for _, estimate in parts), Estimate()), design.run_count, as_json=as_json)
 
 
 def _estimate_row(arm: str, estimate: Estimate) -> dict[str, str]:

@@ -11,9 +11,10 @@ from slow_thinker.inputs.config import Layer, case_layers, config_from
 from slow_thinker.inputs.documents import Document
 from slow_thinker.inputs.validation import shown_key
 from slow_thinker.models.base import content_hash, storable
-from slow_thinker.models.config import Config
+from slow_thinker.models.config import MAX_ROUNDS, Config
 from slow_thinker.models.errors import InputError
-from slow_thinker.models.study import MAX_ARMS, Study
+from slow_thinker.models.evaluators import PairwiseEvaluator
+from slow_thinker.models.study import EQUAL_COST, MAX_ARMS, Study, StudyDesign
 
 PLAIN_ARM = "base"
 MAX_NAME_CHARS = 200
@@ -25,6 +26,23 @@ def label(text: str, where: str) -> str:
     if not 0 < len(name) <= MAX_NAME_CHARS:
         raise InputError(f"{where}: a name should have 1 to {MAX_NAME_CHARS} characters.")
     return name
+
+
+def for_arms(judge: PairwiseEvaluator, design: StudyDesign) -> PairwiseEvaluator:
+    """The judge, with its arms named as the study names them. Raises InputError unless it has a pair."""
+    where = f"The evaluator “{judge.name}”"
+    against = None if judge.against is None else label(judge.against, f"{where}: against")
+    arms = judge.arms and [label(each, f"{where}: arms") for each in judge.arms]
+    for key, names in {"against": [against] if against else [], "arms": arms or []}.items():
+        if not set(names) <= set(design.arms):
+            raise InputError(f"{where}: {key}: should be among the study's arms: {', '.join(design.arms)}.")
+    if (rival := against or design.baseline) in (arms or []):
+        raise InputError(
+            f"{where}: arms: “{rival}” can't be set against itself. Remove it, or change `against`."
+        )
+    if len(design.arms) < 2:
+        raise InputError(f"{where} compares arms, and the study has only one. Add an arm or a baseline.")
+    return judge.model_copy(update={"against": against, "arms": arms})
 
 
 class Arms:
@@ -50,6 +68,20 @@ class Arms:
         )
         if self.baseline not in self.names:
             raise InputError(f"{file}: baseline: should be one of the arms: {', '.join(self.names)}.")
+        self.equal_cost_to = self._matched_arm(own[0][0])
+
+    def _matched_arm(self, first_own: str) -> str | None:
+        given, where = self._study.equal_cost_to, f"{self._document.name}: equal_cost_to"
+        if EQUAL_COST not in self._study.baselines:
+            if given is not None:
+                raise InputError(
+                    f"{where}: needs `{EQUAL_COST}` among the baselines. Add it, or remove this."
+                )
+            return None
+        matched = first_own if given is None else label(given, where)
+        if matched not in (others := [name for name in self.names if name != EQUAL_COST]):
+            raise InputError(f"{where}: should be one of the other arms: {', '.join(others)}.")
+        return matched
 
     def configs(self, case: LoadedCase) -> dict[str, Config]:
         """Each arm's settings for this case. Cases with the same settings get the same objects."""
@@ -79,7 +111,7 @@ class Arms:
         first_model = {"llm_configs": [panel.llm_configs[0].model_dump(mode="json")], "voter_configs": None}
         settings: dict[str, Any] = {"refinement_rounds": 0, "first_drafts_on_ballot": False}
         settings |= {"writers": None, "final_rewrite": False}
-        if arm in ("one-call", "self-refine"):
+        if arm in ("one-call", "self-refine", EQUAL_COST):
             settings |= first_model | {"num_proposers": 1, "num_voters": 0, "quorum": None}
         elif panel.num_proposers < 2:
             raise InputError(
@@ -88,6 +120,8 @@ class Arms:
             )
         if arm == "self-refine":
             settings["refinement_rounds"] = max(panel.refinement_rounds, 1)
+        if arm == EQUAL_COST:  # Each run stops once it has spent enough, so all have the same settings.
+            settings |= {"refinement_rounds": MAX_ROUNDS, "stop_when_stable": False}
         if arm == "self-consistency":
             settings |= first_model | {"num_proposers": panel.num_proposers, "num_voters": panel.num_voters}
         return self._layer(settings, f"baselines: {arm}")

@@ -9,12 +9,14 @@ from sqlmodel import col
 from slow_thinker.models.base import new_id, now
 from slow_thinker.models.call import Usage
 from slow_thinker.models.errors import InputError
+from slow_thinker.models.evaluators import PairwiseEvaluator
 from slow_thinker.models.faults import StudyFault
 from slow_thinker.models.run import Status
 from slow_thinker.models.study import StudyDesign, StudyProgress, StudyRecord, StudyRequest
 from slow_thinker.models.tables import CallRow, RunRow, ScoreRow, StudyRow
 from slow_thinker.protocol.faults import describe, tally_faults
 from slow_thinker.store.budget import is_in_flight
+from slow_thinker.store.calls import read_calls
 from slow_thinker.store.database import Store, lock
 from slow_thinker.store.faults import runs_with_faults
 from slow_thinker.store.leases import AlreadyRunning, Leases, live_ids
@@ -36,9 +38,11 @@ def begin_study(leases: Leases, request: StudyRequest) -> tuple[StudyRecord, boo
             leases.take(db, study_id)
         except AlreadyRunning as error:
             raise AlreadyRunning(f"Study {error}") from None
+        own = {each.name for each in request.design.pairwise}
+        added = [each for each in _added_pairwise(db, study_id) if each.name not in own]
         fields = {
             "design_id": design_id,
-            "design": request.design.model_dump(mode="json"),
+            "design": request.design.model_copy(update={"added_pairwise": added}).model_dump(mode="json"),
             "budget_usd": request.budget_usd,
             "status": "running",
             "finished_at": None,
@@ -49,6 +53,26 @@ def begin_study(leases: Leases, request: StudyRequest) -> tuple[StudyRecord, boo
         else:
             db.execute(insert(StudyRow), fields | {"id": study_id, "created_at": now()})
     return load_study(leases.store, study_id), resumed
+
+
+def add_pairwise(store: Store, study_id: str, judges: Sequence[PairwiseEvaluator]) -> None:
+    """Each replaces any of its name."""
+    with store.writing() as db:
+        design = StudyDesign.model_validate(db.scalar(select(col(StudyRow.design)).filter_by(id=study_id)))
+        added = list({each.name: each for each in (*design.added_pairwise, *judges)}.values())
+        content = design.model_copy(update={"added_pairwise": added}).model_dump(mode="json")
+        db.execute(update(StudyRow).filter_by(id=study_id).values(design=content))
+
+
+def _added_pairwise(db: Connection, study_id: str) -> list[PairwiseEvaluator]:
+    design = db.scalar(select(col(StudyRow.design)).filter_by(id=study_id))
+    return StudyDesign.model_validate(design).added_pairwise if design else []
+
+
+def stored_replies(store: Store, run_id: str) -> dict[str, str]:
+    """The valid replies to a run's calls and its judges', by call id."""
+    with store.reading() as db:
+        return {call.id: call.reply or "" for call in read_calls(db, run_id, outcome="ok")}
 
 
 def _reopen_faulty_runs(db: Connection, study_id: str) -> None:

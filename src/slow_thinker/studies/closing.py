@@ -8,6 +8,7 @@ from slow_thinker.models.study import StudyProgress, StudyRecord
 from slow_thinker.reports import formatting
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.studies import end_study, study_progress
+from slow_thinker.studies.pairs import judging_failure
 from slow_thinker.studies.publishing import refresh_studies
 from slow_thinker.studies.running import evaluator_failure
 
@@ -15,9 +16,11 @@ from slow_thinker.studies.running import evaluator_failure
 def close_study(workspace: Workspace, study: StudyRecord) -> SlowThinkerError | None:
     """Store the study's status, and return why it has not succeeded, if it hasn't.
 
-    It is `interrupted` while any run is left to do or to score, and `failed` if all failed.
+    It is `interrupted` while any run is left to do, to score or to compare, and `failed` if all failed.
     """
     progress, unscored = study_progress(workspace.store, study), evaluator_failure(workspace.store, study.id)
+    if progress.finished == progress.runs:
+        unscored = unscored or judging_failure(workspace.store, study, study.design.pairwise)
     if progress.finished < progress.runs or unscored:
         end_study(workspace.leases, study.id, "interrupted")
     else:

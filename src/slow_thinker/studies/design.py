@@ -1,12 +1,13 @@
 """From a study file to a checked request. Neither Prefect nor LiteLLM is needed to find a mistake."""
 
-from slow_thinker.assessment.evaluators.scoring import check_evaluator, evaluator_id
+from slow_thinker.assessment.evaluators.scoring import check_evaluator, evaluator_id, split_pairwise
 from slow_thinker.inputs.documents import Source
 from slow_thinker.inputs.study import load_study_file
+from slow_thinker.inputs.study_arms import for_arms
 from slow_thinker.models.base import content_hash, new_id
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
-from slow_thinker.models.evaluators import PuzzleEvaluator
+from slow_thinker.models.evaluators import PairwiseEvaluator, PuzzleEvaluator
 from slow_thinker.models.study import StudyCase, StudyDesign, StudyRequest
 from slow_thinker.runtime.requests import checked_request, whole_prompt
 from slow_thinker.store.database import open_store
@@ -21,11 +22,18 @@ def study_request(source: Source, *, new: bool = False) -> StudyRequest:
     cases: list[StudyCase] = []
     configs: dict[str, Config] = {}
     checked_evaluators: set[str] = set()
+    pairwise: list[PairwiseEvaluator] | None = None
     for name, case in loaded.cases.items():
         prompt, config_ids = whole_prompt(case), {}
         for arm, given in loaded.arms.configs(case).items():
             try:
-                config = checked_request(prompt, given).config
+                config, judges = split_pairwise(checked_request(prompt, given).config)
+                if pairwise is not None and judges != pairwise:
+                    raise InputError(
+                        "its pairwise evaluators differ from the others'. Put them under the study's"
+                        " `evaluators`, and choose what each compares with `arms` and `against`."
+                    )
+                pairwise = judges
                 for evaluator in config.evaluators:
                     # Only a puzzle's checker depends on the case.
                     key = prompt.id if isinstance(evaluator, PuzzleEvaluator) else evaluator_id(evaluator)
@@ -45,7 +53,9 @@ def study_request(source: Source, *, new: bool = False) -> StudyRequest:
         baseline=loaded.arms.baseline,
         repeats=study.repeats,
         share_first_drafts=study.share_first_drafts,
+        equal_cost_to=loaded.arms.equal_cost_to,
     )
+    design = design.model_copy(update={"pairwise": [for_arms(each, design) for each in pairwise or []]})
     return StudyRequest(
         id=new_id() if new else None,
         design=design if new else as_begun(open_store(), design),

@@ -1,21 +1,22 @@
 """Writing a study's exports and report from what is stored. This needs no flow."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from slow_thinker.files import write_atomically
 from slow_thinker.home import run_report_path, study_report_path
-from slow_thinker.models.findings import StudyFindings
-from slow_thinker.models.run import RunRecord
+from slow_thinker.models.findings import PairwiseComparison, StudyFindings
+from slow_thinker.models.run import RunRecord, StudyCell
 from slow_thinker.models.study import StudyRecord
 from slow_thinker.models.study_outcome import StudyOutcome, StudyResults
 from slow_thinker.reports.publishing import publish_library, publish_run
 from slow_thinker.reports.study.page import write_study_report
 from slow_thinker.reports.study.rows import Row, as_csv, as_json_lines, run_rows
-from slow_thinker.store.database import Store
+from slow_thinker.store.database import Store, open_store
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import load_study, run_statuses, score_settings, stored_study, study_progress
+from slow_thinker.studies.pairs import pair_results
 
 
 def study_runs(store: Store, study: StudyRecord) -> Iterator[RunRecord]:
@@ -25,13 +26,23 @@ def study_runs(store: Store, study: StudyRecord) -> Iterator[RunRecord]:
 
 
 def study_rows(store: Store, study: StudyRecord) -> list[Row]:
-    return run_rows(study_runs(store, study))
+    return run_rows(study_runs(store, study), pair_results(store, study, study.design.all_pairwise))
 
 
 def findings_of(store: Store, study: StudyRecord) -> StudyFindings:
     from slow_thinker.studies.statistics.findings import study_findings  # SciPy is slow to import.
 
-    return study_findings(study, study_runs(store, study), score_settings(store, study.id))
+    pairs = list(pair_results(store, study, study.design.all_pairwise))
+    return study_findings(study, study_runs(store, study), score_settings(store, study.id), pairs)
+
+
+def pairwise_findings(cell: StudyCell | None, names: Collection[str]) -> list[PairwiseComparison]:
+    """What the pairwise judges with these names found in a run's study."""
+    store = open_store()
+    study = stored_study(store, cell.study_id) if cell else None
+    if study is None or not any(each.name in names for each in study.design.all_pairwise):
+        return []
+    return [each for each in findings_of(store, study).pairwise if each.evaluator in names]
 
 
 def refresh_studies(store: Store, study_ids: Iterable[str], notice: Callable[[str], None]) -> None:

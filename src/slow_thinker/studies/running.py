@@ -1,28 +1,28 @@
 """Many runs at once, each in a thread of one flow run."""
 
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextvars import copy_context
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from slow_thinker.models.errors import BudgetReached, EvaluatorOutage, Outage, SlowThinkerError, StoreError
 from slow_thinker.models.run import RunRequest
-from slow_thinker.models.study import StudyDesign, StudyRecord
-from slow_thinker.readiness import ready_run
-from slow_thinker.runtime.orchestration.backlog import Backlog
+from slow_thinker.models.study import EQUAL_COST, StudyDesign, StudyRecord
+from slow_thinker.preflight import check_pairwise
+from slow_thinker.readiness import ready_models, ready_run
 from slow_thinker.runtime.orchestration.scopes import task_scope
 from slow_thinker.runtime.workspace import Workspace
 from slow_thinker.store.budget import StudyBudgetReached
 from slow_thinker.store.database import Store
 from slow_thinker.store.faults import broken_evaluators, working_evaluators
 from slow_thinker.store.records import stored_status
-from slow_thinker.store.studies import FINISHED, is_being_run
+from slow_thinker.store.studies import FINISHED, is_being_run, run_statuses
+from slow_thinker.studies.judging import PairJudging
+from slow_thinker.studies.pairs import pairings
+from slow_thinker.studies.scheduling import Work, work_through
 
 OUTAGE_RUNS = 10
 UNSCORED_RUNS = 3
 _LEASE_POLL_S = 1
-_RUNS_AHEAD_OF_HISTORY = 30
 
 Protocol = Callable[[RunRequest], None]
 
@@ -73,40 +73,41 @@ def ready_arms(workspace: Workspace, design: StudyDesign, *, budgeted: bool) -> 
     prompts = {key: case.prompt for case in design.cases for key in case.config_ids.values()}
     for key, prompt in prompts.items():
         ready_run(workspace, RunRequest(prompt=prompt, config=design.configs[key]), budgeted=budgeted)
+    judges = [each.llm_config for each in design.pairwise]
+    ready_models(workspace, judges, budgeted=budgeted or design.has_run_budgets)
+    check_pairwise(design, judges)
 
 
 def run_all(
-    workspace: Workspace, study: StudyRecord, requests: Iterable[RunRequest], protocol: Protocol, at_once: int
+    workspace: Workspace,
+    study: StudyRecord,
+    groups: Iterable[dict[str, RunRequest]],
+    protocol: Protocol,
+    judging: PairJudging,
+    at_once: int,
 ) -> None:
-    """After an error that stops the study no run is begun, and those in flight end by themselves."""
-    running: set[Future[None]] = set()
+    """The unfinished runs of each case and repeat, and then its pairs."""
     run_one = partial(_run_one, workspace, protocol, _CircuitBreaker(workspace.store, study))
-    backlog = Backlog(max(at_once, _RUNS_AHEAD_OF_HISTORY), workspace.pause)
-    with ThreadPoolExecutor(at_once, thread_name_prefix="run") as threads:
-        try:
-            try:
-                for request in requests:
-                    running = _fewer_than(at_once, running)
-                    backlog.wait_for_room()
-                    running.add(threads.submit(copy_context().run, run_one, request))
-                _fewer_than(1, running)
-            except Exception:
-                wait(running)  # Their calls are paid for.
-                raise
-        except BaseException as error:
-            if not isinstance(error, Exception):  # Ctrl-C or SIGTERM.
-                workspace.gateway.cancel()
-            raise
+    statuses, panel = run_statuses(workspace.store, study.id), study.design.equal_cost_to
 
+    def run_after(matched: RunRequest, request: RunRequest) -> None:
+        if stored_status(workspace.store, matched.id) in FINISHED:  # Otherwise its cost isn't known yet.
+            run_one(request)
 
-def _fewer_than(limit: int, running: set[Future[None]]) -> set[Future[None]]:
-    """Waits for room, and raises the error of any run that has ended."""
-    while True:
-        ended, running = wait(running, 0 if len(running) < limit else None, FIRST_COMPLETED)
-        for run in ended:
-            run.result()
-        if len(running) < limit:
-            return running
+    def work() -> Iterator[Work]:
+        for arms in groups:
+            due = {arm: each for arm, each in arms.items() if statuses.get(each.id) not in FINISHED}
+            matching = due.pop(EQUAL_COST, None) if panel else None
+            yield from (Work(partial(run_one, each), each.id) for each in due.values())
+            if matching and panel:
+                yield Work(
+                    partial(run_after, arms[panel], matching), matching.id, frozenset([arms[panel].id])
+                )
+            yield from map(judging.work, pairings(study, study.design.pairwise, arms))
+
+    work_through(workspace, work(), at_once)
+    if judging.budget_stop:
+        raise judging.budget_stop
 
 
 def _run_one(workspace: Workspace, protocol: Protocol, breaker: _CircuitBreaker, request: RunRequest) -> None:

@@ -7,11 +7,13 @@ from slow_thinker.assessment.evaluators import checks, external
 from slow_thinker.models.assessment import Score
 from slow_thinker.models.base import content_hash, storable
 from slow_thinker.models.case import Prompt
+from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import (
     ChecksEvaluator,
     CommandEvaluator,
     Evaluator,
+    PairwiseEvaluator,
     PuzzleEvaluator,
     PythonEvaluator,
 )
@@ -44,6 +46,13 @@ def _settings(evaluator: Evaluator) -> dict[str, Any]:
     return evaluator.model_dump(mode="json", exclude={"llm_config": LIMITS}, exclude_none=True)
 
 
+def split_pairwise(config: Config) -> tuple[Config, list[PairwiseEvaluator]]:
+    """The configuration with only the evaluators that score a run by itself, and the others."""
+    pairwise = [each for each in config.evaluators if each.type == "pairwise"]
+    others = [each for each in config.evaluators if each.type != "pairwise"]
+    return config.model_copy(update={"evaluators": others}), pairwise
+
+
 def score(evaluator: Evaluator, prompt: Prompt, proposal: Proposal, cancelled: threading.Event) -> Score:
     """Never raises: whatever goes wrong leaves the proposal unscored, with the cause."""
     unscored = Score(
@@ -70,6 +79,11 @@ def check_evaluator(evaluator: Evaluator, prompt: Prompt) -> None:
                 external.verify_function(evaluator)
             case CommandEvaluator():
                 external.verify_command(evaluator)
+            case PairwiseEvaluator():
+                raise Unscored(
+                    "A pairwise evaluator compares the arms of a study. Put it in a study file, add it to a stored"
+                    " study with `slow-thinker evaluate --study ID --base FILE`, or use `type: judge`."
+                )
     except Unscored as error:
         raise InputError(f"The evaluator “{evaluator.name}” can't be used. {error}") from None
 

@@ -1,23 +1,28 @@
 """From a study's runs to its findings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 from slow_thinker.assessment.evaluators.scoring import evaluator_id
 from slow_thinker.models.call import Usage
 from slow_thinker.models.faults import Fault
 from slow_thinker.models.findings import ArmComparison, GridCell, GridRow, GridRun, StudyFindings
+from slow_thinker.models.pairwise import PairResult
 from slow_thinker.models.run import RunRecord
 from slow_thinker.models.study import StudyDesign, StudyRecord
 from slow_thinker.protocol.faults import faults_of, tally_faults
 from slow_thinker.studies.statistics.arms import ArmRuns, arm_findings, scores_of, total_usage, with_frontier
 from slow_thinker.studies.statistics.biases import BiasCount, count_own_plans, count_places
 from slow_thinker.studies.statistics.comparisons import compare
+from slow_thinker.studies.statistics.pairwise import judge_faults, pairwise_comparisons
 from slow_thinker.studies.statistics.run_figures import RunFigures, figures_of
 
 
 def study_findings(
-    study: StudyRecord, runs: Iterable[RunRecord], stored: Mapping[str, set[str]] | None = None
+    study: StudyRecord,
+    runs: Iterable[RunRecord],
+    stored: Mapping[str, set[str]] | None = None,
+    pairs: Sequence[PairResult] = (),
 ) -> StudyFindings:
     """Reads each run once and keeps only its figures. The calls' prompts and replies aren't needed.
 
@@ -58,6 +63,8 @@ def study_findings(
     arms = [arm_findings(arm, design, table[arm], scores) for arm in design.arms]
     hit = {arm.name for arm in arms if arm.outages}
     comparisons = [each for name in evaluators for each in compare(name, scores[name], design.baseline)]
+    judges, by_name = design.all_pairwise, {arm.name: arm for arm in arms}
+    faults += [each for judge in judges for each in judge_faults(judge, pairs)]
     return StudyFindings(
         id=study.id,
         name=design.name,
@@ -68,6 +75,7 @@ def study_findings(
         repeats=design.repeats,
         evaluators=list(evaluators),
         faults=tally_faults(faults),
+        pairwise=[each for judge in judges for each in pairwise_comparisons(design, judge, pairs, by_name)],
         arms=with_frontier(arms, main) if main else arms,
         comparisons=[
             _after_outage(each) if hit & {each.arm, design.baseline} else each for each in comparisons
