@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import computed_field
+
 from slow_thinker.models.base import Record
 
 # With a result: `judged` in both orders, `identical` plans, or a `failed_run`, which loses.
@@ -37,6 +39,7 @@ class PairResult(Record):
     cost_ratio: float | None = None
     time_ratio: float | None = None
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def result(self) -> Literal["win", "tie", "loss"] | None:
         if self.share is None:

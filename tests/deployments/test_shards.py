@@ -137,10 +137,13 @@ def test_workers_of_another_host_cannot_share_sqlite(monkeypatch):
             shard_deployment(workspace)
 
 
-def test_each_shard_matches_its_panels_cost_and_judges_its_own_pairs(provider, coordinator, tmp_path):
+def test_each_shard_matches_its_panels_cost_and_judges_its_own_pairs(
+    cluster, provider, coordinator, tmp_path
+):
     judge = {"name": "duel", "type": "pairwise", "llm_config": provider.llm("critic")}
     process = coordinator(write_study(tmp_path, provider.llm(), baselines=["equal-cost"], evaluators=[judge]))
-    out, err = process.communicate(timeout=PATIENCE_S)
+    with cluster.worker(tmp_path):
+        out, err = process.communicate(timeout=PATIENCE_S)
 
     assert process.returncode == 0, err
     (found,) = json.loads(out)["findings"]["pairwise"]

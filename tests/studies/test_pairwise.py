@@ -186,7 +186,7 @@ def test_evaluate_adds_it_to_a_finished_study_and_pays_once(run, study, provider
     added = slow_thinker("evaluate", "--study", done.id, "--base", base)
     assert added.returncode == 0 and "too small to tell" in added.stdout, added.stderr
     again = json.loads(slow_thinker("evaluate", "--study", done.id, "--base", base, "--json").stdout)
-    assert [pair["share"] for each in again for pair in each["pairwise"]] == [1, 1]
+    assert [pair["result"] for each in again for pair in each["pairwise"]] == ["win", "win"]
     assert len(readings(provider)) == 4 and "Head to head" in Path(done.report).read_text()
 
     provider.script = biased
