@@ -81,5 +81,7 @@ def collaborate(
     read_dotenv()
     request = deployed_request(id_for_flow_run(), case, base, overrides or {})
     with Workspace() as workspace:
+        for note in request.notes:
+            workspace.listener.notice(note)
         run_standalone(workspace, request)
     return request.id

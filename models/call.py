@@ -65,6 +65,7 @@ class Call(Record):
     settings_sent: dict[str, JsonValue] = {}
     output_mode: OutputMode = "schema"
     shown: list[str] = []  # Ids of the proposals in the prompt, in order.
+    user_question: str | None = Field(default=None, exclude_if=lambda value: value is None)  # For `ask`.
     prompt: list[Message] = []
     reply: str | None = None
     thinking: str | None = None

@@ -1,5 +1,6 @@
 """A case as users write it, and the prompt that is stored for it."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, JsonValue
@@ -25,8 +26,8 @@ class Case(Settings):
     """Background that the models should know."""
     constraints: list[Text] = []
     """Conditions that the plan must meet."""
-    attachments: list[str] = Field(default=[], max_length=50)
-    """Text files in the case's own folder, given to the models as context."""
+    attachments: list[str] = Field(default=[], max_length=1000)
+    """Files, folders and patterns in the case's own folder, given to the models as context."""
     start_from: str | None = None
     """An earlier run whose plan is the starting point: its id, a unique prefix, or `last`."""
     feedback: Text | None = None
@@ -42,6 +43,17 @@ class Attachment(Record):
     text: str
 
 
+def rough_tokens(size_bytes: int) -> int:
+    return -(-size_bytes // 4)
+
+
+def largest_files(sizes: Mapping[str, int], most: int = 5) -> str:
+    """From their sizes in bytes, such as "a.py (1,200 tokens), b.py (300 tokens)"."""
+    names = sorted(sizes, key=lambda name: -sizes[name])
+    listed = ", ".join(f"{name} ({rough_tokens(sizes[name]):,} tokens)" for name in names[:most])
+    return listed + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 class EarlierStep(StepText):
     number: int
     depends_on: list[int]
@@ -50,6 +62,10 @@ class EarlierStep(StepText):
 class EarlierPlan(PlanText):
     run_id: str
     steps: list[EarlierStep]
+    flaws: list[str] = Field(default=[], title="Flaws that its voters named, and that remain")
+    earlier_feedback: list[str] = Field(
+        default=[], title="Earlier feedback, which holds unless it is overruled"
+    )
     feedback: str
 
 

@@ -37,6 +37,7 @@ class RunRequest(Record):
     prompt: Prompt
     config: Config
     cell: StudyCell | None = None
+    notes: list[str] = []  # For the user, before anything is spent.
 
 
 class RunHeader(Record):

@@ -11,6 +11,7 @@ for name in [name for name in os.environ if name.startswith("PREFECT_") or name.
 os.environ.pop("SLOW_THINKER_DATABASE_URL", None)
 _prefect_home = tempfile.TemporaryDirectory(prefix="prefect-home-")
 os.environ["PREFECT_HOME"] = _prefect_home.name
+os.environ["XDG_CONFIG_HOME"] = f"{_prefect_home.name}/config"  # Nor their default base.
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["SLOW_THINKER_THREADS"] = "1"  # Another test has the other core.
 

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -35,6 +36,12 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_github_actions_recipe_passes_actionlint():
+    linter = shutil.which("actionlint") or pytest.skip("actionlint is not on PATH (see .ci/install-programs)")
+    done = subprocess.run([linter, ROOT / "examples" / "github-actions.yml"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_every_command_and_script_of_the_manual_runs(tmp_path, monkeypatch, prefect, provider, capsys):

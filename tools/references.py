@@ -27,6 +27,7 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "Python evaluator": evaluators.PythonEvaluator,
     "Command evaluator": evaluators.CommandEvaluator,
     "Judge evaluator": evaluators.JudgeEvaluator,
+    "Pairwise evaluator": evaluators.PairwiseEvaluator,
     "Study": Study,
 }
 _TITLES = {model.__name__: title for title, model in SECTIONS.items()}

@@ -11,11 +11,11 @@ from slow_thinker.models.run import RunRecord
 from slow_thinker.reports.run.candidates import Candidates
 
 VERDICTS = {
-    "winner_better": "The selected plan is better than the best first draft.",
-    "draft_better": "The best first draft is better than the selected plan.",
-    "no_clear_difference": "There is no clear difference between the selected plan and the best first draft.",
-    "same_plan": "The selected plan is the same as the best first draft.",
-    None: "There is no valid comparison of the selected plan with the best first draft.",
+    "winner_better": "The delivered plan is better than the best first draft.",
+    "draft_better": "The best first draft is better than the delivered plan.",
+    "no_clear_difference": "There is no clear difference between the delivered plan and the best first draft.",
+    "same_plan": "The delivered plan is the same as the best first draft.",
+    None: "There is no valid comparison of the delivered plan with the best first draft.",
 }
 
 

@@ -55,6 +55,7 @@ def sections(run: RunRecord, brief: Brief, *, rest_is_in: str) -> list[Section]:
         )
         for each in brief.constraints
     ]
+    questions = [Item(in_words(each, by_id), f"Question {n}") for n, each in enumerate(brief.questions, 1)]
     found = [
         Section("The task's premise may be wrong", doubts, is_warning=True),
         Section("In short", summary, is_list=False),
@@ -63,7 +64,10 @@ def sections(run: RunRecord, brief: Brief, *, rest_is_in: str) -> list[Section]:
         ),
         Section(f"What the panel {'held' if before else 'holds'} against {voted_on}{before}", against),
         Section("Where the plans disagreed", [Item(in_words(each, by_id)) for each in brief.differences]),
-        Section("Questions to settle", [Item(in_words(each, by_id)) for each in brief.questions]),
+        Section(
+            "Questions to settle",
+            questions,
+        ),
         Section("How each constraint is met", constraints),
     ]
     return [each for each in found if each.items]

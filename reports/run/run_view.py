@@ -6,6 +6,7 @@ from slow_thinker.models.base import now
 from slow_thinker.models.call import Usage
 from slow_thinker.models.run import COMPONENT_VERSIONS, RunRecord
 from slow_thinker.protocol import labels, lineage
+from slow_thinker.protocol.follow_ups import follow_ups
 from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.lineage.matching import Matcher
 from slow_thinker.protocol.plan_checks import plan_faults
@@ -24,6 +25,7 @@ from slow_thinker.reports.run.brief import brief
 from slow_thinker.reports.run.candidates import Candidates
 from slow_thinker.reports.run.passages import Passages
 from slow_thinker.reports.run.quoting import Quoter, card_id
+from slow_thinker.reports.run.revision import revision_changes
 from slow_thinker.reports.run.timeline import timeline
 
 OUTLINE_LENGTH = 16  # The most steps, owners or checks that are listed where space is short.
@@ -33,7 +35,9 @@ def run_context(run: RunRecord) -> dict[str, object]:
     candidates = Candidates(run)
     matcher = Matcher()
     origins = lineage.trace(run.proposals, matcher)
-    analysis_ids = {analysis.id for analysis in run.analyses}
+    asked = follow_ups(run)
+    other_jobs = {each.id for each in run.analyses} | {each.id for each in asked}
+    earlier = run.prompt.earlier_plan
     delivered = candidates.delivered
     anchor = (delivered or run.proposals[-1]) if len(run.proposals) > 1 else None
     return {
@@ -61,7 +65,9 @@ def run_context(run: RunRecord) -> dict[str, object]:
         "rule_results": votes_view.under_each_rule(run, candidates),
         "score_columns": assessment_view.score_columns(run),
         "analyses": assessment_view.analyses(run, candidates),
-        "judge_calls": [call for call in run.assessment_calls if call.job_id not in analysis_ids],
+        "judge_calls": [call for call in run.assessment_calls if call.job_id not in other_jobs],
+        "follow_ups": asked,
+        "revision": revision_changes(earlier, delivered, matcher) if earlier and delivered else None,
         "configuration": json.dumps(run.config.model_dump(mode="json"), indent=2, ensure_ascii=False),
         "report_version": COMPONENT_VERSIONS["report"],
         "made_at": now(),

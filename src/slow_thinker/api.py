@@ -3,11 +3,14 @@
 Runs are made in a worker process, so your logging, environment, LiteLLM and Prefect stay as they are.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+from slow_thinker.assessment.follow_up import follow_up_request
 from slow_thinker.env_file import dotenv_visible
+from slow_thinker.inputs.attachments.extras import Attachable
 from slow_thinker.inputs.documents import Source
+from slow_thinker.models.case import Attachment
 from slow_thinker.models.errors import InputError, Interrupted, SlowThinkerError
 from slow_thinker.models.events import (
     CallEnded,
@@ -18,18 +21,22 @@ from slow_thinker.models.events import (
     RunEnded,
     RunStarted,
 )
+from slow_thinker.models.follow_up import FollowUp
 from slow_thinker.models.run import RunRecord, RunSummary
 from slow_thinker.models.study_outcome import StudyOutcome
+from slow_thinker.protocol.follow_ups import follow_ups
 from slow_thinker.reports.study.rows import Row
-from slow_thinker.runtime.requests import new_request, resume_request
+from slow_thinker.runtime.requests import new_request, resume_request, revision_request
 from slow_thinker.service import stored, studies, worker_client
 from slow_thinker.service.jobs import Job, RunHandle
 from slow_thinker.studies.design import study_request
 
 __all__ = [
+    "Attachment",
     "CallEnded",
     "CallStarted",
     "Event",
+    "FollowUp",
     "InputError",
     "Notice",
     "PlanSelected",
@@ -40,9 +47,12 @@ __all__ = [
     "RunSummary",
     "SlowThinkerError",
     "StudyOutcome",
+    "ask",
     "list_runs",
     "load_run",
+    "questions",
     "resume",
+    "revise",
     "run",
     "run_study",
     "start",
@@ -52,18 +62,72 @@ __all__ = [
 _T = TypeVar("_T")
 
 
-def start(case: Source, base: Source | None = None, overrides: Mapping[str, Any] | None = None) -> RunHandle:
+def start(
+    case: Source,
+    base: Source | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    attachments: Sequence[Attachable] = (),
+    models: Sequence[str] = (),
+) -> RunHandle:
     """Start a run and return at once, with its `id`, `events()`, `cancel()` and `result()`.
 
     A mistake in the case or the settings raises InputError here, and a missing key raises it from `result()`.
     """
     with dotenv_visible():
-        return worker_client.start_run(new_request(case, base, overrides or {}))
+        request = new_request(case, base, overrides or {}, attachments=attachments, models=models)
+        return worker_client.start_run(request)
 
 
-def run(case: Source, base: Source | None = None, overrides: Mapping[str, Any] | None = None) -> RunRecord:
+def run(
+    case: Source,
+    base: Source | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    attachments: Sequence[Attachable] = (),
+    models: Sequence[str] = (),
+) -> RunRecord:
     """Make a run. One that fails is returned too, with its `status` and `error`; bad input raises InputError."""
-    return _wait_for(start(case, base, overrides))
+    return _wait_for(start(case, base, overrides, attachments=attachments, models=models))
+
+
+def revise(
+    run: str,
+    feedback: str = "",
+    base: Source | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    answers: Mapping[int, str] | None = None,
+    attachments: Sequence[Attachable] = (),
+    models: Sequence[str] = (),
+) -> RunRecord:
+    """A new run that starts from a run's plan. `answers` go by the numbers of its questions, from 1."""
+    with dotenv_visible():
+        handle = worker_client.start_run(
+            revision_request(
+                run, feedback, base, overrides or {}, answers=answers, attachments=attachments, models=models
+            )
+        )
+    return _wait_for(handle)
+
+
+def ask(
+    run: str,
+    question: str,
+    base: Source | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    model: str | None = None,
+) -> FollowUp:
+    """Ask about a run's plan, in one call. It raises SlowThinkerError if there is no answer."""
+    with dotenv_visible():
+        job = worker_client.start_follow_up(follow_up_request(run, question, base, overrides or {}, model))
+    return _wait_for(job)
+
+
+def questions(run: str = "last") -> list[FollowUp]:
+    """All that was asked about a run, oldest first."""
+    return follow_ups(load_run(run))
 
 
 def resume(run: str, overrides: Mapping[str, Any] | None = None) -> RunRecord:

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from platformdirs import user_data_path
+from platformdirs import user_config_path, user_data_path
 
 from slow_thinker.env_file import environment
 from slow_thinker.models.errors import StoreError
@@ -15,6 +15,10 @@ _BYTES_FOR_A_RUN = 2_000_000
 def home() -> Path:
     chosen = environment().get("SLOW_THINKER_HOME")
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("slow-thinker")
+
+
+def default_base_path() -> Path:
+    return user_config_path("slow-thinker") / "base.yaml"
 
 
 def make_home() -> None:

@@ -62,7 +62,7 @@ def _check_task(gateway: Gateway, request: RunRequest) -> None:
     refuse_pasted_keys(request.prompt.texts, gateway.keys_in_use)
     task = Prompter(request.prompt, config).task_message.content
     for llm in dict.fromkeys(config.all_models):
-        check_fits(llm, task, least_plan_tokens(config))
+        check_fits(llm, task, least_plan_tokens(config), request.prompt.attachments)
 
 
 def _secret(name: str) -> str:

@@ -104,13 +104,13 @@ def test_attachments_are_tidied_and_count_in_the_identity(folder):
         ("out.txt", "outside"),
         (".env", "hidden"),
         ("env.txt", "hidden"),
-        ("docs", "no file"),
         ("gone.md", "no file"),
         ("loop.txt", "no file"),
         ("a\0b", "no file"),
         pytest.param("x" * 300, "no file", id="long"),
         ("image.png", "not UTF-8 text"),
-        ("blank.txt", "empty"),
+        ("../*.txt", "outside"),
+        ("*/../../*", "outside"),
     ],
 )
 def test_only_visible_text_in_the_cases_folder_is_attached(folder, name, said):

@@ -3,6 +3,7 @@
 import pytest
 
 from slow_thinker.models.errors import InputError
+from slow_thinker.runtime.requests import revision_request
 from slow_thinker.service.estimates import estimate_arms
 from slow_thinker.service.studies import study_locally
 from slow_thinker.store.records import list_runs, load_run
@@ -106,3 +107,9 @@ def test_a_dry_run_gives_it_the_panels_cost(study):
 def test_mistakes_are_named(study, fields):
     with pytest.raises(InputError, match="equal_cost_to: "):
         study_request(study(**fields))
+
+
+def test_a_revision_of_its_run_keeps_to_the_rounds_that_it_made(run, study, store):
+    run(study(panel=3))
+    [own] = [each for each in list_runs(store) if each.cell.arm == "equal-cost"]
+    assert revision_request(own.id, "Shorter.").config.refinement_rounds == 2

@@ -18,7 +18,7 @@ def slow_thinker(*arguments, **options):
         capture_output=True,
         text=True,
         timeout=300,
-        stdin=subprocess.DEVNULL,
+        **({} if "input" in options else {"stdin": subprocess.DEVNULL}),
         **options,
     )
     assert "Traceback" not in done.stderr, done.stderr

@@ -21,7 +21,7 @@ def _weights():
 
 
 def _program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not on PATH (see .ci/install-model-servers)")
+    return shutil.which(name) or pytest.skip(f"{name} is not on PATH (see .ci/install-programs)")
 
 
 def _free_port():

@@ -13,9 +13,11 @@ from typer.core import TyperGroup
 
 from slow_thinker.cli.commands import (
     analyze,
+    ask,
     cases,
     evaluate,
     export,
+    mcp,
     report,
     run,
     serve,
@@ -36,7 +38,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in (run, stored, report, export, analyze, evaluate, study, cases, setup, serve):
+for _module in (run, ask, stored, report, export, analyze, evaluate, study, cases, setup, serve, mcp):
     app.add_typer(_module.app)
 
 _OWN_OPTIONS = {"-h", "--help", "--version", "--install-completion", "--show-completion"}

@@ -14,3 +14,7 @@ Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Also print every
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Print the calls and a cost range, and spend nothing.")
 ]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", "-m", metavar="MODEL", help="A model, as PROVIDER/NAME. Repeat it for a panel."),
+]

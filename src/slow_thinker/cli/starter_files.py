@@ -51,7 +51,7 @@ def starter_files(hosted: list[str]) -> dict[str, str]:
     folder = files(__package__) / "starter"
     return {
         "case.yaml": (folder / "case.yaml").read_text("utf-8"),
-        "base.yaml": _base(hosted),
+        "base.yaml": "# yaml-language-server: $schema=schemas/base.json\n" + base_text(hosted),
         "study.yaml": (folder / "study.yaml").read_text("utf-8"),
         ".env.example": (folder / "env.example").read_text("utf-8"),
         **{
@@ -60,13 +60,13 @@ def starter_files(hosted: list[str]) -> dict[str, str]:
     }
 
 
-def _base(hosted: list[str]) -> str:
+def base_text(hosted: list[str]) -> str:
     models = [f"  - {{model: {model}, reasoning_effort: low}}" for model in hosted] or [
         f"  - model: {DEFAULT_MODEL}",
         "  # That one is small, free and runs on this machine. For plans that you can use, name stronger ones:",
         *(f"  # - model: {model}" for model in HOSTED_MODELS.values()),
     ]
-    lines = ["# yaml-language-server: $schema=schemas/base.json", "llm_configs:", *models]
+    lines = ["llm_configs:", *models]
     lines += ["num_proposers: 3", "num_voters: 3"]
     lines += [
         "protocol: lean  # Recommended. `thorough` costs about twice as much, and `classic` is the default."

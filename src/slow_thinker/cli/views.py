@@ -42,7 +42,9 @@ def show_footer(run: RunRecord) -> None:
     ]
     say(f"Cost:   {formatting.cost(usage)} ({', '.join(spent)})")
     if run.assessment_calls:
-        say(f"        and {formatting.cost(usage.of(run.assessment_calls))} for judges and analysts")
+        say(
+            f"        and {formatting.cost(usage.of(run.assessment_calls))} for judges, analysts and questions"
+        )
     if run.duration_s is not None:
         say(f"Time:   {formatting.duration(run.duration_s)}")
     say(f"Run:    {run.id} ({run.status})")

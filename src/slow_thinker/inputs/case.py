@@ -1,17 +1,15 @@
 """Loading a case, with its attachments."""
 
-import os
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from slow_thinker.inputs.documents import Document, Source, load_document, path_of, read_text
-from slow_thinker.inputs.limits import MAX_BYTES, too_large
+from slow_thinker.inputs.attachments.collection import Collection
+from slow_thinker.inputs.attachments.places import inside
+from slow_thinker.inputs.documents import Document, Source, as_it_looks, load_document, path_of, read_text
 from slow_thinker.inputs.validation import Location, dotted, refusal, validated
-from slow_thinker.models.base import storable, tidy
-from slow_thinker.models.case import Attachment, Case, Prompt
+from slow_thinker.models.case import Case, Prompt
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import CONNECTION_SETTINGS
 
@@ -24,6 +22,7 @@ class LoadedCase:
     prompt: Prompt  # Without `earlier_plan`, which comes from the store.
     name: str  # What errors call it.
     folder: Path | None  # None for content given without a file.
+    notes: list[str]  # On the files that were left out.
 
 
 def load_case(source: Source | Document) -> LoadedCase:
@@ -40,20 +39,16 @@ def load_case(source: Source | Document) -> LoadedCase:
     if forbidden := list(_forbidden(case.config)):
         advice = "as cases get passed around. Move it to the base configuration."
         raise refusal([f"{name}: config.{dotted(at)}: a case can't {act}, {advice}" for at, act in forbidden])
+    attached = _attachments(case.attachments, document)
     prompt = Prompt(
-        title=_as_it_looks(case.title) or None,
-        task=_as_it_looks(case.task),
-        context=_as_it_looks(case.context) or None,
-        constraints=[_as_it_looks(each) for each in case.constraints if each],
-        attachments=_attachments(case.attachments, document),
+        title=as_it_looks(case.title) or None,
+        task=as_it_looks(case.task),
+        context=as_it_looks(case.context) or None,
+        constraints=[as_it_looks(each) for each in case.constraints if each],
+        attachments=attached.attachments,
         puzzle=case.puzzle,
     )
-    return LoadedCase(case, prompt, name, document.folder)
-
-
-def _as_it_looks(text: str | None) -> str:
-    """Texts that look the same get one identity, however an editor saved their accents and spaces."""
-    return unicodedata.normalize("NFC", text or "").replace("\xa0", " ")
+    return LoadedCase(case, prompt, name, document.folder, attached.notes)
 
 
 def _document(source: Source) -> Document:
@@ -85,38 +80,17 @@ def _forbidden(config: dict[str, Any]) -> Iterator[tuple[Location, str]]:
             yield location, "name code to run"
 
 
-def _attachments(names: list[str], document: Document) -> list[Attachment]:
-    found: dict[Path, Attachment] = {}
-    size = 0
+def _attachments(names: list[str], document: Document) -> Collection:
+    collection = Collection()
     for place, given in enumerate(names):
-        where = f"{document.name}: attachments.{place}"
-        # This reads both kinds of separator, so a case written on Windows works anywhere.
-        relative = PureWindowsPath(storable(given))
-        path = _inside(document.folder, relative, where)
-        if path in found:
-            continue
-        size += path.stat().st_size
-        if size > MAX_BYTES:
-            raise too_large(f"{document.name}: attachments, all together")
         try:
-            text = _as_it_looks(tidy(read_text(path, "attachment")))
+            if document.folder is None:
+                raise InputError("a case given without a file has no folder. Put the text in `context`.")
+            if not given.strip() or PureWindowsPath(given).anchor:
+                raise InputError(
+                    "is empty, or outside the case's folder. Give a path relative to that folder."
+                )
+            collection.add(inside([document.folder], given))
         except InputError as error:
-            raise InputError(f"{where}: {error}") from None
-        if not text:
-            raise InputError(f"{where}: {relative.as_posix()} is empty. Fill it, or take it off the list.")
-        found[path] = Attachment(name=relative.as_posix(), text=text)
-    return list(found.values())
-
-
-def _inside(folder: Path | None, relative: PureWindowsPath, where: str) -> Path:
-    if folder is None:
-        raise InputError(f"{where}: a case given without a file has no folder. Put the text in `context`.")
-    path = Path(os.path.realpath(folder.joinpath(*relative.parts)))
-    home = folder.resolve()
-    if relative.anchor or ".." in relative.parts or not path.is_relative_to(home):
-        raise InputError(f"{where}: is outside the case's folder. Copy it there, and give a relative path.")
-    if any(part.startswith(".") for part in (*relative.parts, *path.relative_to(home).parts)):
-        raise InputError(f"{where}: is a hidden file, which may hold keys. Copy its text to a visible one.")
-    if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises if the name is too long)
-        raise InputError(f"{where}: there is no file {relative.as_posix()} in {folder}. Check the name.")
-    return path
+            raise InputError(f"{document.name}: attachments.{place}: {given[:200]}: {error}") from None
+    return collection

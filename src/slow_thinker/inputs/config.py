@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from slow_thinker.home import default_base_path
 from slow_thinker.inputs.case import LoadedCase
 from slow_thinker.inputs.documents import Source, load_document
 from slow_thinker.inputs.limits import MAX_DEPTH, plain, too_deep
@@ -34,10 +35,23 @@ class Layer:
     folder: Path | None = None  # Where its relative paths start. Default: the working folder.
     trusted: bool = True  # False for a case, which can't loosen the budget of the layers below it.
     is_override: bool = False  # Then a bare `timeout_s` or the like applies to every model.
+    panel: Sequence[str] = ()  # Model names that replace the panel, one slot each.
 
 
-def load_config(base: Source | None, case: LoadedCase | None = None, overrides: Overrides = ()) -> Config:
-    return config_from([*base_layers(base), *case_layers(case), *override_layers(overrides)])
+def load_config(
+    base: Source | None, case: LoadedCase | None = None, overrides: Overrides = (), models: Sequence[str] = ()
+) -> Config:
+    return config_from(
+        [*base_layers(base), *case_layers(case), *_panel_layers(models), *override_layers(overrides)]
+    )
+
+
+def base_or_default(base: Source | None) -> Source | None:
+    return default_base_path() if base is None and default_base_path().exists() else base
+
+
+def _panel_layers(models: Sequence[str]) -> list[Layer]:
+    return [Layer({}, "-m", panel=[models] if isinstance(models, str) else models)] if models else []
 
 
 def base_layers(base: Source | None) -> list[Layer]:
@@ -61,17 +75,18 @@ def config_from(layers: Sequence[Layer]) -> Config:
     return _layered({}, layers)
 
 
-def override(config: Config, overrides: Overrides) -> Config:
+def override(config: Config, overrides: Overrides, models: Sequence[str] = ()) -> Config:
     """A stored configuration with some settings changed."""
     fields = config.model_dump(mode="json")
-    changed = _layered(fields, override_layers(overrides))
+    layers = [*_panel_layers(models), *override_layers(overrides)]
+    changed = _layered(fields, layers)
     if changed.protocol == config.protocol:
         return changed
     # What only followed from the old protocol gives way to the new one.
     implied = Config(protocol=config.protocol).model_dump(mode="json")
     followed = {key for preset in PRESETS.values() for key in preset if fields[key] == implied[key]}
     own = {key: value for key, value in fields.items() if key not in {*followed, *RETIRED}}
-    return _layered(own, override_layers(overrides))
+    return _layered(own, layers)
 
 
 def _assignment(text: str) -> Fields:
@@ -105,6 +120,8 @@ def _layered(start: Fields, layers: Sequence[Layer]) -> Config:
 
 def _applied(layer: Layer, below: Fields) -> Fields:
     fields = copy.deepcopy(below)
+    if layer.panel:
+        _set_panel(fields, layer.panel)
     for key, value in plain(layer.data, layer.name).items():
         if key in RETIRED:
             raise InputError(
@@ -124,6 +141,19 @@ def _applied(layer: Layer, below: Fields) -> Fields:
     if not layer.trusted:
         _hold_budget(layer, below, fields)
     return fields
+
+
+def _set_panel(fields: Fields, models: Sequence[str]) -> None:
+    """A model that the layers below name keeps its settings there, such as its address and price."""
+    below = fields.get("llm_configs")
+    entries = [each for each in below if isinstance(each, dict)] if isinstance(below, list) else []
+    panel = []
+    for name in models:
+        if "," in name:
+            raise InputError(f"-m {name[:200]}: takes one model. Repeat -m for each.")
+        model = resolved(name.strip(), ["llm_configs", 0, "model"], None)
+        panel.append(dict(next((each for each in entries if each.get("model") == model), {"model": model})))
+    fields.update(llm_configs=panel, num_proposers=None, num_voters=None)
 
 
 def _set_for_every_model(fields: Fields, key: str, value: Any) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,16 +79,25 @@ def read_text(path: Path, what: str) -> str:
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"{str(path)[:200]}: can't be read as the {what} file: {cause}.") from None
+    return decoded(raw, str(path))
+
+
+def decoded(raw: bytes, name: str) -> str:
     if len(raw) > MAX_BYTES:
-        raise too_large(str(path))
+        raise too_large(name)
     try:
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: is not UTF-8 text. Save it as plain text in UTF-8.") from None
+        raise InputError(f"{name}, line {line}: is not UTF-8 text. Save it as plain text in UTF-8.") from None
     if "\x00" in text:
-        raise InputError(f"{path}: is not a text file. Save it as plain text in UTF-8.")
+        raise InputError(f"{name}: is not a text file. Save it as plain text in UTF-8.")
     return text
+
+
+def as_it_looks(text: str | None) -> str:
+    """Texts that look the same get one identity, however an editor saved their accents and spaces."""
+    return unicodedata.normalize("NFC", text or "").replace("\xa0", " ")
 
 
 def _parse(text: str, name: str, suffix: str) -> Any:

@@ -1,8 +1,11 @@
 """Refusing a task that a model can't read, before any other model is paid for it."""
 
+from collections.abc import Sequence
+
 from slow_thinker.llm.catalog import listing_of
 from slow_thinker.llm.embedded.runtime import DEFAULT_CONTEXT_TOKENS
 from slow_thinker.llm.library import litellm
+from slow_thinker.models.case import Attachment, largest_files
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import LlmConfig
 
@@ -17,7 +20,7 @@ def context_window(llm: LlmConfig) -> int | None:
     return llm.context_tokens or listing_of(llm).get("max_input_tokens")
 
 
-def check_fits(llm: LlmConfig, task: str, plan_tokens: int) -> None:
+def check_fits(llm: LlmConfig, task: str, plan_tokens: int, attachments: Sequence[Attachment] = ()) -> None:
     """`plan_tokens` is the least that the plans in a later prompt will add."""
     window = context_window(llm)
     if window is None or len(task.encode()) + plan_tokens <= window:
@@ -34,8 +37,10 @@ def check_fits(llm: LlmConfig, task: str, plan_tokens: int) -> None:
             if llm.is_embedded or llm.context_tokens
             else "use a model with a larger context"
         )
+        sizes = {each.name: len(each.text.encode()) for each in attachments}
         plans = ", before the plans that it must read" if plan_tokens else ""
         raise InputError(
             f"The prompt is too long for {llm.model}, which reads at most {window:,} tokens: the task and its"
             f" attachments are about {counted:,}{plans}. Shorten them, or {larger}."
+            + (f" The largest files: {largest_files(sizes)}." if sizes else "")
         )

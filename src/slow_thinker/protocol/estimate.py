@@ -25,7 +25,8 @@ LONG = _Assumption(plan_tokens=4000, vote_tokens=1500, reasoning_tokens=6000)
 _SMALL = _Assumption(plan_tokens=300, vote_tokens=50)
 METHOD = (
     f"Assumes plans of {SHORT.plan_tokens:,} to {LONG.plan_tokens:,} tokens and up to {LONG.reasoning_tokens:,}"
-    " of reasoning a call. Retries, repairs, judges and the analyst are extra; budget_usd is the hard cap."
+    " of reasoning a call. Retries, repairs, judges that give marks and the analyst are extra;"
+    " budget_usd is the hard cap."
 )
 
 

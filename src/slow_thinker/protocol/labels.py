@@ -32,6 +32,8 @@ def call_name(stage: str, round_number: int, slot: int) -> str:
         return f"vote {voter(slot)}"
     if stage == "rewrite":
         return f"rewrite {agent(slot)}"
+    if stage == "ask":
+        return stage
     return f"{stage} r{round_number} #{slot}"
 
 

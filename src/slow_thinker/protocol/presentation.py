@@ -10,7 +10,8 @@ from slow_thinker.protocol.labels import prerequisites
 from slow_thinker.protocol.plan_checks import plan_faults
 
 _DELIMITER = re.compile(
-    r"<(?=\s{0,9}/?\s{0,9}(?:proposal|steps|task|context|constraints|attachment|vote|flaws)\b)", re.I
+    r"<(?=\s{0,9}/?\s{0,9}(?:proposal|steps|task|context|constraints|attachment|vote|flaws|reasoning)\b)",
+    re.I,
 )
 _MENTION = re.compile(r"\[#([0-9]{1,2})\]")
 
@@ -44,6 +45,16 @@ class ShownVote:
 def as_data(text: str) -> str:
     """Text that can't close its delimiter or start a line of the listing."""
     return "\n    ".join(filter(str.strip, _DELIMITER.sub("‹", text).splitlines()))  # noqa: RUF001
+
+
+def as_attachment(text: str) -> str:
+    """Unchanged, but that it can't close its tag."""
+    return re.sub(r"<(?=\s{0,9}/\s{0,9}attachment\b)", "‹", text, flags=re.I)  # noqa: RUF001
+
+
+def without_mentions(text: str, own_number: int) -> str:
+    """For a reader who sees only the plan that the text is about."""
+    return _MENTION.sub(lambda match: "this plan" if int(match[1]) == own_number else "another plan", text)
 
 
 def details(record: StepText | PlanText) -> dict[str, str]:
@@ -84,7 +95,7 @@ class Presenter:
                 number,
                 self._steps(proposal, description_chars),
                 self._texts(proposal.success_metrics),
-                {title: self._text(text) for title, text in details(proposal).items()},
+                {title: self.text(text) for title, text in details(proposal).items()},
                 self._texts(plan_faults(proposal, self._constraints)),
                 self._texts(findings[proposal.id]) if findings and proposal.id in findings else None,
             )
@@ -112,13 +123,13 @@ class Presenter:
 
     def _renumbered(self, text: str, vote: Vote, shown: Sequence[str]) -> str:
         numbers = {str(n): f"[#{shown.index(each) + 1}]" for n, each in enumerate(vote.shown, 1)}
-        return self._text(_MENTION.sub(lambda match: numbers.get(match[1], "another plan"), text))
+        return self.text(_MENTION.sub(lambda match: numbers.get(match[1], "another plan"), text))
 
-    def _text(self, text: str) -> str:
+    def text(self, text: str) -> str:
         return as_data(self._mask(text))
 
     def _texts(self, texts: list[str]) -> list[str]:
-        return list(filter(None, map(self._text, texts)))
+        return list(filter(None, map(self.text, texts)))
 
     def _steps(self, proposal: Proposal, characters: int | None) -> list[ShownStep]:
         if (proposal.id, characters) not in self._prepared:

@@ -17,10 +17,11 @@ from slow_thinker.models.exchange import Question
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.proposal import Flaw, Proposal, Step, Vote
 from slow_thinker.protocol.masking import masker
-from slow_thinker.protocol.presentation import Presenter, as_data, details
+from slow_thinker.protocol.presentation import Presenter, as_attachment, as_data, details
 from slow_thinker.protocol.replies.formats import ReplyFormat, proposal_format, vote_format
 from slow_thinker.protocol.replies.schemas import Schema
 from slow_thinker.protocol.rewriting import flaws_of
+from slow_thinker.protocol.rounds import turn_order
 
 # The templates that are stored with earlier runs test these, and a resume renders them.
 _RETIRED_VARIABLES = {"distinct_steps": None, "by_reference": False}
@@ -28,8 +29,12 @@ _RETIRED_VARIABLES = {"distinct_steps": None, "by_reference": False}
 
 @cache
 def built_in_templates() -> dict[str, str]:
-    folder = files(__package__) / "templates"
-    return {name: tidy((folder / f"{name}.j2").read_text("utf-8")) for name in get_args(TemplateName)}
+    return {name: _built_in(name) for name in get_args(TemplateName)}
+
+
+@cache
+def _built_in(name: str) -> str:
+    return tidy((files(__package__) / "templates" / f"{name}.j2").read_text("utf-8"))
 
 
 def with_templates(config: Config) -> Config:
@@ -41,10 +46,14 @@ def with_templates(config: Config) -> Config:
 
 @lru_cache(maxsize=32)
 def _environment(templates: tuple[tuple[str, str], ...]) -> ImmutableSandboxedEnvironment:
+    loader = DictLoader(dict(templates, ask=_built_in("ask")))
     environment = ImmutableSandboxedEnvironment(
-        loader=DictLoader(dict(templates)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=loader,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.filters.update(as_data=as_data, details=details)
+    environment.filters.update(as_attachment=as_attachment, as_data=as_data, details=details)
     return environment
 
 
@@ -68,7 +77,20 @@ class Prompter:
     def refinement(self, slot: int, shown: Sequence[Proposal], findings: Mapping[str, list[str]]) -> Question:
         llm = self._config.llm_for(slot)
         form = proposal_format(self._prompt.constraints, small=llm.is_small, refining=True)
-        return self._ask("refine", llm, form, plans=self.presenter.plans(shown, findings))
+        question = self._ask("refine", llm, form, plans=self.presenter.plans(shown, findings))
+        return question.model_copy(update={"cache_first_message": self._caching_pays(llm)})
+
+    def _caching_pays(self, llm: LlmConfig) -> bool:
+        """A cache write costs extra, and only a later call with the same model and schema reads it."""
+        config = self._config
+        rounds_written = sum(
+            any(
+                config.llm_for(slot) == llm
+                for slot in turn_order(config, number)[: config.writers_in(number)]
+            )
+            for number in range(1, config.refinement_rounds + 1)
+        )
+        return rounds_written > 1 and (config.prompt_caching or bool(self._prompt.attachments))
 
     def ballot(self, slot: int, shown: Sequence[Proposal]) -> Question:
         rule, llm = self._config.voting_rule, self._config.voter_llm(slot)
@@ -89,6 +111,10 @@ class Prompter:
             [self.presenter.vote(each, ids) for each in votes],
         )
         return self._ask("rewrite", llm, form, plans=plans, votes=said, flaws=flaws)
+
+    def follow_up(self, schema: Schema, **variables: Any) -> Question:
+        asked = Message(role="user", content=self._render("ask", **variables))
+        return Question(messages=[self.task_message, asked], schema_name="answer", json_schema=schema)
 
     def rehearse(self) -> None:
         """Render every template once, so that a broken one is found before anything is spent."""
@@ -115,7 +141,7 @@ class Prompter:
         )
         return self._question("vote" if name == "vote" else "proposal", form.schema, text, llm)
 
-    def _render(self, name: TemplateName, **variables: Any) -> str:
+    def _render(self, name: str, **variables: Any) -> str:
         # Not the whole prompt: a generated case's data would give its answer away.
         case = {field: value for field, value in self._prompt if field != "puzzle"}
         try:
@@ -134,8 +160,4 @@ class Prompter:
             messages=[self.task_message, Message(role="user", content=text)],
             schema_name=schema_name,
             json_schema=schema,
-            # A cache write costs extra, and only a later round with the same schema reads it.
-            cache_first_message=self._config.prompt_caching
-            and self._config.refinement_rounds > 1
-            and schema_name == "proposal",
         )

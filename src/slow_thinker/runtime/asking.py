@@ -42,6 +42,7 @@ class CallSpec(Generic[T]):
     part: int = 0
     shown: list[str] = field(default_factory=list)
     draft_key: str | None = None
+    user_question: str | None = None
 
     @property
     def name(self) -> str:
@@ -154,6 +155,7 @@ class Asker:
             settings_asked=spec.llm.model_dump(include=_SETTINGS, exclude_none=True),
             output_mode=request.output_mode,
             shown=spec.shown,
+            user_question=spec.user_question,
             prompt=request.messages,
         )
 

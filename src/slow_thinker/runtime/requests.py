@@ -3,33 +3,78 @@
 Nor is the store, for a new run. It is imported later, while the Prefect server starts.
 """
 
+from collections.abc import Callable, Mapping, Sequence
+
+from slow_thinker.inputs.attachments.extras import Attachable, with_attachments
+from slow_thinker.inputs.attachments.places import Place, anywhere
 from slow_thinker.inputs.case import LoadedCase, load_case
-from slow_thinker.inputs.config import Overrides, load_config, override
+from slow_thinker.inputs.config import Overrides, base_or_default, load_config, override
 from slow_thinker.inputs.documents import Source
-from slow_thinker.models.base import tidy
-from slow_thinker.models.case import EarlierPlan, EarlierStep, Prompt
+from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import RESUMABLE
-from slow_thinker.models.replies import PlanText
 from slow_thinker.models.run import RunRecord, RunRequest
-from slow_thinker.protocol.labels import prerequisites
+from slow_thinker.models.study import EQUAL_COST
 from slow_thinker.protocol.prompts import Prompter, with_templates
+from slow_thinker.protocol.revising import earlier_plan
+from slow_thinker.runtime.notes import attachment_notes, panel_notes
 from slow_thinker.secrecy import keys_in_environment, refuse_pasted_keys
 
 
-def new_request(case: Source, base: Source | None = None, overrides: Overrides = ()) -> RunRequest:
+def new_request(
+    case: Source,
+    base: Source | None = None,
+    overrides: Overrides = (),
+    *,
+    attachments: Sequence[Attachable] = (),
+    models: Sequence[str] = (),
+    find: Callable[[str], Place] = anywhere,
+) -> RunRequest:
     loaded = load_case(case)
-    return checked_request(whole_prompt(loaded), load_config(base, loaded, overrides))
+    config = load_config(base_or_default(base), loaded, overrides, models)
+    prompt, left_out = with_attachments(whole_prompt(loaded), attachments, find)
+    return _with_notes(checked_request(prompt, config), base, [*loaded.notes, *left_out])
 
 
 def revision_request(
-    run: str, feedback: str, base: Source | None = None, overrides: Overrides = ()
+    run: str,
+    feedback: str,
+    base: Source | None = None,
+    overrides: Overrides = (),
+    *,
+    answers: Mapping[int, str] | None = None,
+    attachments: Sequence[Attachable] = (),
+    models: Sequence[str] = (),
+    find: Callable[[str], Place] = anywhere,
 ) -> RunRequest:
     """A new run on an earlier one's task and plan, with its settings unless there is a base."""
-    earlier = _stored(run)
-    config = override(_own_config(earlier), overrides) if base is None else load_config(base, None, overrides)
-    return checked_request(_starting_from(earlier, earlier.prompt, feedback), config)
+    earlier = stored_run(run)
+    config = config_for(earlier, base, overrides, models)
+    plan = earlier_plan(earlier, feedback, answers or {})
+    prompt, left_out = with_attachments(
+        earlier.prompt.model_copy(update={"earlier_plan": plan}), attachments, find
+    )
+    return _with_notes(checked_request(prompt, config), base, left_out)
+
+
+def config_for(run: RunRecord, base: Source | None, overrides: Overrides, models: Sequence[str]) -> Config:
+    """For more work on a stored run."""
+    if base is not None:
+        return load_config(base, None, overrides, models)
+    config = _own_config(run)
+    if run.cell and run.cell.arm == EQUAL_COST and run.rounds:  # Outside its study, nothing stops it early.
+        config = config.model_copy(update={"refinement_rounds": run.rounds[-1].number})
+    return override(config, overrides, models)
+
+
+def _with_notes(request: RunRequest, base: Source | None, left_out: list[str]) -> RunRequest:
+    notes = [
+        *panel_notes(request.config, has_base=base is not None),
+        *attachment_notes(request.prompt),
+        *left_out,
+    ]
+    return request.model_copy(update={"notes": notes})
 
 
 def resume_request(run: RunRecord, overrides: Overrides = ()) -> RunRequest:
@@ -65,7 +110,8 @@ def whole_prompt(loaded: LoadedCase) -> Prompt:
     """The case's prompt, with the earlier plan that it names."""
     if loaded.case.start_from is None:
         return loaded.prompt
-    return _starting_from(_stored(loaded.case.start_from), loaded.prompt, loaded.case.feedback or "")
+    plan = earlier_plan(stored_run(loaded.case.start_from), loaded.case.feedback or "", {})
+    return loaded.prompt.model_copy(update={"earlier_plan": plan})
 
 
 def _fixed_settings(config: Config) -> object:
@@ -74,12 +120,12 @@ def _fixed_settings(config: Config) -> object:
     return config.protocol_settings() | models
 
 
-def _stored(run: str) -> RunRecord:
+def stored_run(run: str, *, texts: bool = False) -> RunRecord:
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import find_run, load_run
 
     store = open_store()
-    return load_run(store, find_run(store, run), texts=False)
+    return load_run(store, find_run(store, run), texts=texts)
 
 
 def _own_config(run: RunRecord) -> Config:
@@ -89,21 +135,6 @@ def _own_config(run: RunRecord) -> Config:
     if run.config.reaches_outside and is_imported(open_store(), run.id):
         raise InputError(
             f"Run {run.id} was imported, and its settings name a server, a key or code, so they aren't used."
-            " To build on its plan, give settings of your own: --from RUN --feedback TEXT --base FILE."
+            " To revise its plan or ask about it, give settings of your own with --base FILE."
         )
     return run.config
-
-
-def _starting_from(earlier: RunRecord, prompt: Prompt, feedback: str) -> Prompt:
-    if earlier.plan is None:
-        raise InputError(f"Run {earlier.id} has no plan to start from. Resume it first, or name another run.")
-    if not tidy(feedback):
-        raise InputError("The feedback is empty. Say what to change in the plan.")
-    after = prerequisites(earlier.plan.steps)
-    steps = [
-        EarlierStep.model_validate(dict(step) | {"depends_on": after[step.id]}) for step in earlier.plan.steps
-    ]
-    winner = next((each for each in earlier.proposals if each.id == earlier.plan.delivered_id), None)
-    text = winner.model_dump(include=PlanText.model_fields.keys() - {"reasoning"}) if winner else {}
-    plan = EarlierPlan(run_id=earlier.id, steps=steps, feedback=tidy(feedback), **text)
-    return prompt.model_copy(update={"earlier_plan": plan})

@@ -12,6 +12,7 @@ from slow_thinker.models.base import new_id
 from slow_thinker.models.call import Call
 from slow_thinker.models.errors import Interrupted
 from slow_thinker.models.events import CallEnded, CallStarted, Event, Notice, PlanSelected, RunStarted
+from slow_thinker.models.follow_up import FollowUp, FollowUpRequest
 from slow_thinker.models.proposal import Proposal, Vote
 from slow_thinker.models.run import RunRecord, RunRequest
 from slow_thinker.models.study import StudyRequest
@@ -21,6 +22,7 @@ from slow_thinker.runtime.listener import Listener
 from slow_thinker.runtime.orchestration.caller import Caller
 from slow_thinker.runtime.orchestration.server import stop_servers
 from slow_thinker.service.failures import plain_error
+from slow_thinker.service.follow_ups import ask_locally
 from slow_thinker.service.jobs import Job, RunHandle
 from slow_thinker.service.local_flow import run_locally
 from slow_thinker.service.studies import study_locally
@@ -52,15 +54,21 @@ def start_run(request: RunRequest, caller: Caller | None = None) -> RunHandle:
 
 def start_study(request: StudyRequest, caller: Caller | None = None) -> Job[StudyOutcome]:
     """Returns at once. Its only events are downloads' notices: a study's progress is in the store."""
+    return _start_job(lambda cancellation: study_locally(request, StudyListener(), cancellation, caller))
+
+
+def start_follow_up(request: FollowUpRequest, caller: Caller | None = None) -> Job[FollowUp]:
+    return _start_job(lambda cancellation: ask_locally(request, Listener(), cancellation, caller))
+
+
+def _start_job(work: Callable[[Cancellation], T]) -> Job[T]:
     cancellation = Cancellation()
 
-    def no_outcome() -> StudyOutcome:
+    def no_outcome() -> T:
         raise Interrupted
 
-    worker = _Thread(
-        lambda: study_locally(request, StudyListener(), cancellation, caller), no_outcome, cancellation
-    )
-    job: Job[StudyOutcome] = Job(new_id(), worker.request_cancel)
+    worker = _Thread(lambda: work(cancellation), no_outcome, cancellation)
+    job: Job[T] = Job(new_id(), worker.request_cancel)
     worker.start(job)
     return job
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from slow_thinker.llm.gateway import Gateway
 from slow_thinker.llm.pricing import price_of
 from slow_thinker.llm.reservation import reservation_for
-from slow_thinker.models.config import Config
+from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.run import RunRequest
 from slow_thinker.models.study import StudyRequest
 from slow_thinker.preflight import check_design, check_request
@@ -18,7 +18,9 @@ from slow_thinker.store.budget import over_budget
 
 
 def estimate_run(request: RunRequest, notice: Callable[[str], None] = lambda _: None) -> Estimate:
-    with _unconnected_gateway([request.config], notice) as gateway:
+    for note in request.notes:
+        notice(note)
+    with _unconnected_gateway(request.config.all_models, notice) as gateway:
         check_request(gateway, request, budgeted=False)
         return _estimate(gateway, request, request.config.budget_usd)
 
@@ -28,7 +30,8 @@ def estimate_arms(
 ) -> dict[str, Estimate]:
     """Each arm in full, as if it shared no draft."""
     design, arms = request.design, {}
-    with _unconnected_gateway(design.configs.values(), notice) as gateway:
+    llms = [llm for config in design.configs.values() for llm in config.all_models]
+    with _unconnected_gateway([*llms, *(each.llm_config for each in design.pairwise)], notice) as gateway:
         check_design(gateway, design, budgeted=request.budget_usd is not None)
         for arm in design.arms:
             runs = (
@@ -43,9 +46,9 @@ def estimate_arms(
 
 
 @contextmanager
-def _unconnected_gateway(configs: Iterable[Config], notice: Callable[[str], None]) -> Iterator[Gateway]:
+def _unconnected_gateway(llms: Iterable[LlmConfig], notice: Callable[[str], None]) -> Iterator[Gateway]:
     """With a Prefect server only if one is named, or holds a key."""
-    has_blocks = any(llm.api_key_block for config in configs for llm in config.all_models)
+    has_blocks = any(llm.api_key_block for llm in llms)
     with prefect_server(notice) if has_blocks or os.environ.get("PREFECT_API_URL") else nullcontext():
         yield Gateway()
 

@@ -82,6 +82,8 @@ def run_locally(
 ) -> RunRecord:
     """The record of the run, however it ended. An error is raised only if the record can't tell of it."""
     used: list[Workspace] = []
+    for note in request.notes:
+        listener.notice(note)
 
     def body(workspace: "Workspace") -> None:
         from slow_thinker.flows.collaborate import run_standalone

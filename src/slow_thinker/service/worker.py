@@ -22,9 +22,16 @@ def serve(host: Connection) -> None:
     # Imported once the process is set up.
     from slow_thinker.models.errors import SlowThinkerError
     from slow_thinker.models.events import RunEnded
+    from slow_thinker.models.follow_up import FollowUpRequest
     from slow_thinker.models.run import RunRequest
-    from slow_thinker.service.background import shut_down, start_run, start_study
+    from slow_thinker.models.study import StudyRequest
+    from slow_thinker.service.background import shut_down, start_follow_up, start_run, start_study
 
+    starters: dict[type, Any] = {
+        RunRequest: start_run,
+        StudyRequest: start_study,
+        FollowUpRequest: start_follow_up,
+    }
     jobs: dict[str, Job[Any]] = {}
     forwarders: list[threading.Thread] = []
     sending = threading.Lock()
@@ -52,8 +59,7 @@ def serve(host: Connection) -> None:
                     if job := jobs.get(job_id):
                         job.request_cancel()
                     continue
-                is_run = isinstance(request, RunRequest)
-                jobs[job_id] = start_run(request, caller) if is_run else start_study(request, caller)
+                jobs[job_id] = starters[type(request)](request, caller)
                 forwarder = threading.Thread(target=forward, args=[job_id], daemon=True)
                 forwarder.start()
                 forwarders = [*filter(threading.Thread.is_alive, forwarders), forwarder]

@@ -20,6 +20,7 @@ from slow_thinker.home import make_home
 from slow_thinker.models.base import new_id
 from slow_thinker.models.errors import SlowThinkerError
 from slow_thinker.models.events import Event
+from slow_thinker.models.follow_up import FollowUp, FollowUpRequest
 from slow_thinker.models.run import RunRequest
 from slow_thinker.models.study import StudyRequest
 from slow_thinker.models.study_outcome import StudyOutcome
@@ -44,7 +45,11 @@ def start_study(request: StudyRequest) -> Job[StudyOutcome]:
     return _submit(Job[StudyOutcome], new_id(), request)
 
 
-def _submit(kind: type[J], run_id: str, request: RunRequest | StudyRequest) -> J:
+def start_follow_up(request: FollowUpRequest) -> Job[FollowUp]:
+    return _submit(Job[FollowUp], request.id, request)
+
+
+def _submit(kind: type[J], run_id: str, request: RunRequest | StudyRequest | FollowUpRequest) -> J:
     """A worker has the variables and folder that it started with, so a change in them needs a new one."""
     surroundings = (Path.cwd(), dict(os.environ), dict(environment()))
     caller = current_caller()

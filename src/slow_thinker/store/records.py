@@ -37,17 +37,21 @@ _DIED = {"status": "interrupted", "error": "Its process ended without a word, pe
 
 
 def find_run(store: Store, name: str) -> str:
-    """The id of the run that a UUID, a unique prefix or `last` names."""
+    """The id of the run that a UUID, a unique prefix or `last` names. `last` is never a study's run."""
     newest_first = select(col(RunRow.id)).order_by(col(RunRow.created_at).desc())
     with store.reading() as db:
         if name == "last":
-            found = db.scalars(newest_first.limit(1)).all()
+            found = db.scalars(newest_first.where(col(RunRow.study_id).is_(None)).limit(1)).all()
         else:
             matches = col(RunRow.id).startswith(name.strip().lower(), autoescape=True)
             found = db.scalars(newest_first.where(matches).limit(2)).all() if name.strip() else []
     if len(found) > 1:
         raise InputError(
             f"More than one run starts with {name!r}. Give more of its id; see `slow-thinker list`."
+        )
+    if not found and name == "last":
+        raise InputError(
+            "No stored run matches 'last', which leaves out studies' runs. See `slow-thinker list`."
         )
     if not found:
         raise InputError(f"No stored run matches {name!r}. See `slow-thinker list`.")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from slow_thinker.cli import options
+from slow_thinker.cli.commands.report import report
 from slow_thinker.models.errors import InputError
 
 app = typer.Typer()
@@ -72,12 +73,18 @@ def _format(path: Path | None, asked: str | None) -> tuple[str, bool]:
 @app.command("import")
 def import_(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder, or one that holds several.")],
+    open_it: Annotated[bool, typer.Option("--open", help="Open the last run's report in a browser.")] = False,
 ) -> None:
     """Store runs that `export` wrote, and write their reports. Nothing in the folder is run."""
     from slow_thinker.cli.console import note, say
     from slow_thinker.service.transfer import import_runs
 
+    run_ids = []
+
     def show(run_id: str, page: Path | None) -> None:
+        run_ids.append(run_id)
         say(f"Imported {run_id}: {page}" if page else f"{run_id} is stored already, and was left as it is.")
 
     import_runs(folder, show, note)
+    if open_it:
+        report(run_ids[-1], open_it=True)

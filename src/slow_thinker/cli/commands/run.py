@@ -13,37 +13,66 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command()
+@app.command(context_settings={"allow_extra_args": True})
 def run(
+    context: typer.Context,
     case: Annotated[
         str | None, typer.Argument(metavar="CASE", help="A JSON, YAML, Markdown or text file.")
     ] = None,
     task: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The task itself, in place of a CASE.")
+        str | None, typer.Option(metavar="TEXT", help="The task itself, in place of a CASE; `-` reads stdin.")
     ] = None,
+    attach: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--attach",
+            "-a",
+            metavar="PATH",
+            help="A file, folder, quoted pattern, or `-` for stdin. Can be repeated.",
+        ),
+    ] = None,
+    models: options.Models = None,
     base: options.Base = None,
     overrides: options.Set = None,
     start_from: Annotated[
-        str | None, typer.Option("--from", metavar="RUN", help="Revise this run's plan. Needs --feedback.")
+        str | None,
+        typer.Option("--from", metavar="RUN", help="Revise this run's plan. Needs --feedback or --answer."),
     ] = None,
     feedback: Annotated[str | None, typer.Option(metavar="TEXT", help="What to change in that plan.")] = None,
+    answer: Annotated[
+        list[str] | None,
+        typer.Option(metavar="N=TEXT", help="Answer that plan's question N. Can be repeated."),
+    ] = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Draft, refine and vote on a plan. The word `run` can be left out."""
+    from slow_thinker.cli import run_input
     from slow_thinker.runtime.requests import new_request, revision_request
 
-    if (start_from is None) != (feedback is None):
+    if (start_from is None) != (feedback is None and not answer):
         raise InputError('--from and --feedback go together: --from last --feedback "Cut this to two weeks".')
-    if sum(source is not None for source in (case, task, start_from)) != 1:
+    if context.args or sum(source is not None for source in (case, task, start_from)) != 1:
+        hint = " Each file needs its own -a, and a pattern needs quotes: -a 'src/*.py'." if attach else ""
         raise InputError(
-            'Give one of a CASE file, --task "TEXT" and --from RUN. See `slow-thinker run --help`.'
+            f'Give one of a CASE file, --task "TEXT" and --from RUN.{hint} See `slow-thinker run --help`.'
         )
+    run_input.check_one_reader(task, feedback, *(attach or []))
+    attachments = run_input.attachments(attach or [])
     if start_from is not None:
-        request = revision_request(start_from, feedback or "", base, overrides or [])
+        request = revision_request(
+            start_from,
+            run_input.text_or_stdin(feedback or ""),
+            base,
+            overrides or [],
+            answers=run_input.answers(answer or []),
+            attachments=attachments,
+            models=models or [],
+        )
     else:
-        request = new_request({"task": task} if case is None else case, base, overrides or [])
+        source = {"task": run_input.text_or_stdin(task or "")} if case is None else case
+        request = new_request(source, base, overrides or [], attachments=attachments, models=models or [])
     if dry_run:
         from slow_thinker.cli.console import note
         from slow_thinker.cli.views import show_estimate

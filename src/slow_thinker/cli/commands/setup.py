@@ -23,6 +23,9 @@ def init(
             show_default=False,
         ),
     ] = None,
+    as_default: Annotated[
+        bool, typer.Option("--default", help="Write only a base, for every run that has no --base.")
+    ] = False,
 ) -> None:
     """Write a starter case, base and study, with JSON Schemas for editors. Your files are never overwritten."""
     import shlex
@@ -30,11 +33,15 @@ def init(
     from slow_thinker.cli.console import say
     from slow_thinker.cli.starter_files import (
         KEY_VARIABLES,
+        base_text,
         models_with_keys,
         placeholder_keys,
         starter_files,
     )
+    from slow_thinker.home import default_base_path
 
+    if as_default:
+        folder = default_base_path().parent
     found = models_with_keys()
     for name in placeholder_keys():
         say(f"{name} holds a placeholder and not a key, so its provider is left out.", "yellow")
@@ -48,7 +55,8 @@ def init(
             say(
                 f"{offer} To use them, name them in base.yaml, or delete it and run `slow-thinker init --hosted`."
             )
-    for name, text in starter_files(found if hosted else []).items():
+    panel = found if hosted else []
+    for name, text in ({"base.yaml": base_text(panel)} if as_default else starter_files(panel)).items():
         path = folder / name
         if path.exists():
             say(f"Kept   {path}")
@@ -56,6 +64,8 @@ def init(
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
         say(f"Wrote  {path}")
+    if as_default:
+        return say('\nNext, in any folder: slow-thinker --task "Plan …"')
     case, base = (shlex.quote(str(folder / name)) for name in ("case.yaml", "base.yaml"))
     say(f"\nNext: slow-thinker {case} --base {base}")
 
@@ -64,10 +74,11 @@ def init(
 def doctor(base: options.Base = None, overrides: options.Set = None) -> None:
     """Check the configuration, the store, Prefect and, with one tiny call each, the models."""
     from slow_thinker.cli.console import say
+    from slow_thinker.inputs.config import base_or_default
     from slow_thinker.service.doctor import checkup
 
     exit_code = 0
-    for finding in checkup(base, overrides or []):
+    for finding in checkup(base_or_default(base), overrides or []):
         say(
             f"{'FAIL' if finding.exit_code else 'ok':<4}  {finding.subject}: {finding.text}",
             "red" * bool(finding.exit_code),
