@@ -33,7 +33,7 @@ class Case(Settings):
     feedback: Text | None = None
     """What to change in the plan of `start_from`."""
     puzzle: dict[str, JsonValue] | None = None
-    """The data of a generated task, for its checker. Models don't see it."""
+    """A checkable task, for the `puzzle` evaluator. Models see none of it but a PDDL domain and problem."""
     config: dict[str, JsonValue] = {}
     """Settings that override the base configuration."""
 

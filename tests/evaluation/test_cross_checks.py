@@ -8,9 +8,10 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from slow_thinker.puzzles.base import steps_titled
-from slow_thinker.puzzles.blocksworld import TABLE, why_illegal
+from slow_thinker.puzzles.blocksworld import TABLE, Blocksworld, why_illegal
 from slow_thinker.puzzles.catalog import KINDS, generate
-from slow_thinker.puzzles.meetings import clock
+from slow_thinker.puzzles.meetings import Meetings, clock
+from tests.support.pddl import blocks_task, with_a_hand
 
 LONG = 2000  # More than any day or minute in a task.
 
@@ -102,10 +103,12 @@ def shortest_plan(task):
             stacks = [(*stack, above[stack[-1]]) if stack[-1] in above else stack for stack in stacks]
         return frozenset(stacks)
 
-    goal, plans = towers(task.goal), {towers(task.start): []}
+    plans = {towers(task.start): []}
     queue = list(plans)
     for state in queue:
-        if state == goal:
+        if task.goal.items() <= {
+            pair for stack in state for pair in zip(stack, (TABLE, *stack), strict=False)
+        }:
             return plans[state]
         for source, target in permutations([*state, ()], 2):
             if source and (after := state - {source, target} | {source[:-1], (*target, source[-1])}):
@@ -129,51 +132,17 @@ def test_the_blocksworld_optimum(difficulty, seed):
 
 def library_verdict(task):
     """The classic domain with a hand, in which each of our moves is two actions."""
-    from unified_planning import shortcuts as up
-    from unified_planning.engines import SequentialPlanValidator
-    from unified_planning.plans import ActionInstance, SequentialPlan
-
-    block = up.UserType("block")
-    problem = up.Problem()
-    on = problem.add_fluent("on", x=block, y=block, default_initial_value=False)
-    on_table, clear, holding = (
-        problem.add_fluent(name, x=block, default_initial_value=False) for name in ("low", "clear", "held")
-    )
-    actions = {}
-    for name, stacked in product(("take", "put"), (True, False)):
-        action = up.InstantaneousAction(f"{name}_{stacked}", **dict.fromkeys("xy"[: 1 + stacked], block))
-        x, *y = action.parameters
-        resting = [clear(x), on(x, *y) if stacked else on_table(x)]
-        lifted = [holding(x), *map(clear, y)]
-        before, after = (resting, lifted) if name == "take" else (lifted, resting)
-        for fact in before:
-            action.add_precondition(fact)
-            action.add_effect(fact, False)
-        for fact in after:
-            action.add_effect(fact, True)
-        problem.add_action(action)
-        actions[name, stacked] = action
-    things = {name: problem.add_object(name, block) for name in task.start}
-
-    def placed(name, below):
-        return on_table(things[name]) if below == TABLE else on(things[name], things[below])
-
-    for name in things:
-        problem.set_initial_value(placed(name, task.start[name]), True)
-        problem.set_initial_value(clear(things[name]), name not in task.start.values())
-        problem.add_goal(placed(name, task.goal[name]))
+    pddl = blocks_task(task.start, task.goal)
 
     def verdict(moves):
-        state, steps = dict(task.start), []
-        for name, target in moves:
-            for verb, below in (("take", state[name]), ("put", target)):
-                named = [things[each] for each in (name, below) if each != TABLE]
-                steps.append(ActionInstance(actions[verb, below != TABLE], named))
-            state[name] = target
-        result = SequentialPlanValidator().validate(problem, SequentialPlan(steps))
-        return result.reason.name if result.reason else "VALID"
+        return kind_of_fault(pddl.grade(steps_titled(with_a_hand(task.start, moves))))
 
     return verdict
+
+
+def kind_of_fault(grade):
+    findings = " ".join(grade.findings)
+    return "step" if "can't be done" in findings else "goal" if "at the end" in findings else None
 
 
 def test_the_blocksworld_validator_agrees_with_unified_planning():
@@ -193,9 +162,39 @@ def test_the_blocksworld_validator_agrees_with_unified_planning():
                 state[plan[-1][0]] = plan[-1][1]
             plans.append(plan)
         for plan in plans:
-            findings = " ".join(task.grade(titles_of(plan)).findings)
-            ours = "UNSATISFIED_GOALS" if "wrong place" in findings else "VALID"
-            ours = "INAPPLICABLE_ACTION" if "can't be done" in findings else ours
+            ours = kind_of_fault(task.grade(titles_of(plan)))
             assert ours == verdict(plan), plan
             seen.add(ours)
     assert len(seen) == 3
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_blocksworld_optimum_for_a_partial_goal(seed):
+    whole, rng = puzzle("blocksworld", 4 + seed % 2, seed), random.Random(seed)
+    task = Blocksworld(start=whole.start, goal=dict(rng.sample(list(whole.goal.items()), rng.randint(1, 4))))
+    plan = shortest_plan(task)
+    assert task.optimum == len(plan)
+    assert not plan or task.grade(titles_of(plan)).passed
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_the_meetings_optimum_with_a_start_and_a_travel_matrix(seed):
+    """Against every order of people. The times differ by direction, and a detour may be shorter."""
+    rng, places = random.Random(seed), ["Old Town", "St. Anne's", "Pier 4", "Hill-Top"]
+    people = [
+        each.model_copy(update={"place": rng.choice(places)}) for each in puzzle("meetings", 3, seed).people
+    ]
+    travel = {a: {b: rng.randint(5, 120) for b in places if b != a} for a in places}
+    task = Meetings(people=people, travel=travel, start_place="Old Town", start_time=540)
+
+    def titles(order):
+        place, now = "Old Town", 540
+        for person in order:
+            start = max(now + travel[place].get(person.place, 0), person.free_from)
+            if start + person.minutes <= person.free_until:
+                place, now = person.place, start + person.minutes
+                yield f"Meet {person.name} at {place} at {clock(start)}"
+
+    best = max((list(titles(order)) for order in permutations(people)), key=len)
+    assert task.optimum == len(best)
+    assert task.grade(steps_titled(best)).passed

@@ -31,6 +31,13 @@ PEOPLE = Meetings(
         {"name": "Ben", "free_from": 540, "free_until": 900, "minutes": 60, "place": "library"},
     ],
 )
+TRIP = {
+    "kind": "meetings",
+    "people": [person.model_dump() for person in PEOPLE.people],
+    "start_place": "library",
+    "start_time": 540,
+    "travel": {"library": {"office": 10}, "office": {"library": 45}},
+}
 BLOCKS = Blocksworld(
     start={"red": "blue", "blue": "table", "green": "table"},
     goal={"red": "green", "blue": "red", "green": "table"},
@@ -55,6 +62,10 @@ def puzzle(kind, difficulty, seed):
         (PEOPLE, ["Ana at 9:00", "Ben at 10:00"], 1 / 3, "no time to travel"),
         (PEOPLE, ["Ana at 9:30"], 0, "Ana isn't free from 9:30 to 10:30."),
         (PEOPLE, ["Ben at 9:00", "Ben at 11:00"], 1 / 3, "Ben is met twice."),
+        (Meetings(**TRIP), ["Ben at 9:00"], 1, None),
+        (Meetings(**TRIP), ["Ana at 9:00", "Ben at 11:00"], 1 / 2, "Ana can't be reached before 9:10."),
+        (Meetings(**TRIP | {"start_time": 530}), ["Ana at 9:00", "Ben at 10:45"], 1, None),
+        (Meetings(**TRIP | {"start_time": 530}), ["Ana at 9:00", "Ben at 10:44"], 1 / 3, "no time to travel"),
         (BLOCKS, ["red onto green", "blue onto red"], 1, None),
         (BLOCKS, ["red onto green"], 1 / 2, "In the wrong place at the end: blue."),
         (BLOCKS, ["blue onto red", "red onto green"], 1 / 3, "Step 1 can't be done: red is on top of blue."),
@@ -169,6 +180,12 @@ def test_any_plan_gets_a_score_and_a_failing_one_a_finding(task, titles):
         {},
         {"kind": ["meetings"]},
         {"kind": "meetings", "people": []},
+        TRIP | {"travel": {"library": {"office": 10}}},
+        TRIP | {"travel": None},
+        TRIP | {"travel_minutes": 5},
+        TRIP | {"start_time": None},
+        TRIP | {"start_place": "home"},
+        {"kind": "blocksworld", "start": {"red": "table"}, "goal": {"red": "blue"}},
         {"kind": "scheduling", "jobs": [{"name": "Tiling", "days": 1, "due": 1, "needs": ["Absent"]}]},
         {"kind": "scheduling", "jobs": [{"name": "Tiling", "days": 2, "due": 1}]},
         {"kind": "scheduling", "jobs": [{"name": "Tiling", "days": 1, "due": 1}] * 2},

@@ -8,6 +8,7 @@ from typing import Any
 from slow_thinker.inputs.attachments.collection import Collection
 from slow_thinker.inputs.attachments.places import inside
 from slow_thinker.inputs.documents import Document, Source, as_it_looks, load_document, path_of, read_text
+from slow_thinker.inputs.pddl import with_pddl
 from slow_thinker.inputs.validation import Location, dotted, refusal, validated
 from slow_thinker.models.case import Case, Prompt
 from slow_thinker.models.errors import InputError
@@ -48,7 +49,7 @@ def load_case(source: Source | Document) -> LoadedCase:
         attachments=attached.attachments,
         puzzle=case.puzzle,
     )
-    return LoadedCase(case, prompt, name, document.folder, attached.notes)
+    return LoadedCase(case, with_pddl(prompt, document), name, document.folder, attached.notes)
 
 
 def _document(source: Source) -> Document:

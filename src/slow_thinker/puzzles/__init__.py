@@ -1,1 +1,1 @@
-"""Generated tasks whose answers can be checked."""
+"""Generated and imported tasks whose answers can be checked."""

@@ -35,7 +35,7 @@ class Puzzle(Settings, ABC):
 
     @abstractmethod
     def task(self) -> str:
-        """The text that models read."""
+        """The text that models read, for an instance made by `draw`."""
 
     @abstractmethod
     def copied_titles(self) -> list[str]:

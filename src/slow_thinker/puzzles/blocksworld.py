@@ -14,22 +14,23 @@ from slow_thinker.puzzles.base import Name, Puzzle, read
 
 COLOURS = ("red", "blue", "green", "yellow", "white", "black", "orange", "purple", "brown", "pink")
 TABLE = "table"
+MAX_BLOCKS = 20  # The search for the optimum grows exponentially.
 
 State = dict[str, str]  # Each block -> what it is on.
 
 
 class Blocksworld(Puzzle):
     kind: Literal["blocksworld"] = "blocksworld"
-    start: dict[Name, Name] = Field(min_length=1, max_length=len(COLOURS))
-    goal: dict[Name, Name]
+    start: dict[Name, Name] = Field(min_length=1, max_length=MAX_BLOCKS)
+    goal: dict[Name, Name]  # A block that is left out may end anywhere.
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if set(self.start) != set(self.goal) or any(
-            name == TABLE or not name.islower() for name in self.goal
-        ):
-            raise ValueError("start and goal should list the same blocks, in lower case")
-        for state in (self.start, self.goal):
+        if any(name == TABLE or not name.islower() for name in self.start):
+            raise ValueError("blocks should be named in lower case, and none “table”")
+        if unknown := [block for block in self.goal if block not in self.start]:
+            raise ValueError(f"the goal names {unknown[0]}, which isn't in start")
+        for state in (self.start, dict.fromkeys(self.start, TABLE) | self.goal):
             supports = [below for below in state.values() if below != TABLE]
             if len(set(supports)) < len(supports) or len(_settled(state, state)) < len(state):
                 raise ValueError("the blocks should form towers that stand on the table")
@@ -110,16 +111,18 @@ def why_illegal(state: State, block: str, target: str) -> str | None:
 def moves_needed(state: State, goal: State) -> int:
     """A move to a block's final place is always best. Failing one, some block goes to the table."""
     layer = {tuple(state.items())}
+    places = dict.fromkeys(state, TABLE) | goal  # The table is never in the way.
     moves = 0
     while True:
         following = set()
         for current in map(dict, layer):
             settled = _settled(current, goal)
-            if len(settled) == len(goal):
+            if len(settled) == len(state):
                 return moves
             clear = set(current) - set(current.values())
             movable = sorted(clear - settled)
-            final = [(block, goal[block]) for block in movable if goal[block] in {TABLE, *(settled & clear)}]
+            ready = {TABLE, *(settled & clear)}
+            final = [(block, places[block]) for block in movable if places[block] in ready]
             options = final[:1] or [(block, TABLE) for block in movable if current[block] != TABLE]
             following |= {tuple((current | {block: target}).items()) for block, target in options}
         layer = following
@@ -127,11 +130,15 @@ def moves_needed(state: State, goal: State) -> int:
 
 
 def _settled(state: State, goal: State) -> set[str]:
-    """The blocks that are where they belong, as is all beneath them."""
+    """The blocks that need never move: each is in a place that the goal allows, as is all beneath it."""
+    reserved = set(goal.values()) - {TABLE}
+    placed = {
+        block
+        for block, below in state.items()
+        if (below == goal[block] if block in goal else below not in reserved)
+    }
     settled = {TABLE}
-    while (
-        more := {block for block in state if state[block] == goal[block] and goal[block] in settled} - settled
-    ):
+    while more := {block for block in placed - settled if state[block] in settled}:
         settled |= more
     return settled - {TABLE}
 

@@ -1,4 +1,4 @@
-"""Generated tasks with checkable answers, as ordinary cases."""
+"""The kinds of puzzle: generating a case of one, and reading a case's `puzzle`."""
 
 import json
 from functools import lru_cache
@@ -12,9 +12,11 @@ from slow_thinker.models.grade import Unscored
 from slow_thinker.puzzles.base import EASY, Puzzle, steps_titled
 from slow_thinker.puzzles.blocksworld import Blocksworld
 from slow_thinker.puzzles.meetings import Meetings
+from slow_thinker.puzzles.pddl import Pddl
 from slow_thinker.puzzles.scheduling import Scheduling
 
 KINDS: dict[str, type[Puzzle]] = {"scheduling": Scheduling, "meetings": Meetings, "blocksworld": Blocksworld}
+FORMATS: dict[str, type[Puzzle | Pddl]] = {**KINDS, "pddl": Pddl}
 MAX_DIFFICULTY = 10
 MAX_COPY_SCORE = 0.5
 
@@ -33,34 +35,36 @@ def generate(kind: str, difficulty: int, seed: int) -> Case:
             return Case(
                 title=f"{kind.capitalize()}, difficulty {difficulty}, seed {seed}",
                 task=f"{puzzle.task()} Add no other steps. Keep each description under six words.",
-                puzzle=puzzle.model_dump(mode="json"),
+                puzzle=puzzle.model_dump(mode="json", exclude_none=True),
             )
 
 
-def puzzle_of(prompt: Prompt) -> Puzzle:
+def puzzle_of(prompt: Prompt) -> Puzzle | Pddl:
     try:
         if prompt.puzzle is None:
             raise ValueError("has no puzzle")
         return _parsed(json.dumps(prompt.puzzle))
+    except Unscored as error:
+        raise Unscored(f"The case “{prompt.name}” can't be checked. {error}") from None
     except ValueError as error:
         raise Unscored(
-            f"The case “{prompt.name}” {error}. Make cases with `slow-thinker cases generate`,"
-            " or use another type of evaluator."
+            f"The case “{prompt.name}” {error}. Write its `puzzle` as docs/evaluation.md describes, make cases"
+            " with `slow-thinker cases generate scheduling`, or use another type of evaluator."
         ) from None
 
 
-@lru_cache(maxsize=256)  # Keeps the optimum for the case's other proposals.
-def _parsed(text: str) -> Puzzle:
+@lru_cache(maxsize=256)  # Keeps the optimum, or the parsed PDDL, for the case's other proposals.
+def _parsed(text: str) -> Puzzle | Pddl:
     data = json.loads(text)
-    kind = KINDS.get(str(data.get("kind")))
+    kind = FORMATS.get(str(data.get("kind")))
     if kind is None:
-        raise ValueError(f"has a puzzle whose kind is none of {', '.join(KINDS)}")
+        raise ValueError(f"has a puzzle whose kind is none of {', '.join(FORMATS)}")
     try:
         puzzle = kind.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, ("puzzle", *first["loc"])))
         raise ValueError(f"has a malformed puzzle ({place}: {first['msg']})") from None
-    if not puzzle.optimum:
+    if puzzle.simulator.starts_solved if isinstance(puzzle, Pddl) else not puzzle.optimum:
         raise ValueError("has a puzzle in which there is nothing to achieve")
     return puzzle

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from random import Random
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -24,6 +25,10 @@ _TIME = re.compile(r"(?<![\d:])(\d{1,2})(?:[:.]([0-5]\d))?(?!\d|:\d)(?:\s?([ap])
 _RANGE_JOINT = re.compile(r"\s*(-|\u2013|\u2014|to|until)\s*")
 
 
+Minutes = Annotated[int, Field(ge=0, le=1440, strict=True)]
+Place = Annotated[str, Field(min_length=1, max_length=100)]
+
+
 class Person(Settings):
     """Times are minutes after midnight."""
 
@@ -31,17 +36,29 @@ class Person(Settings):
     free_from: int = Field(ge=0, le=1440)
     free_until: int = Field(ge=0, le=1440)
     minutes: int = Field(ge=1, le=1440)
-    place: Name
+    place: Place
 
 
 class Meetings(Puzzle):
     kind: Literal["meetings"] = "meetings"
     people: list[Person] = Field(min_length=1, max_length=len(PEOPLE))
-    travel_minutes: int = Field(ge=0, le=1440)  # Between any two places.
+    travel_minutes: int | None = Field(default=None, ge=0, le=1440)  # Between any two places.
+    travel: dict[Place, dict[Place, Minutes]] | None = None  # From -> to -> minutes.
+    start_place: Place | None = None
+    start_time: Minutes | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         require_distinct([person.name for person in self.people])
+        if (self.travel is None) == (self.travel_minutes is None):
+            raise ValueError("give either travel_minutes or travel")
+        if self.start_place and self.start_time is None:
+            raise ValueError("start_place needs start_time")
+        if self.travel is not None:
+            places = [person.place for person in self.people]
+            for origin, destination in product(filter(None, [self.start_place, *places]), places):
+                if origin != destination and destination not in self.travel.get(origin, {}):
+                    raise ValueError(f"travel has no time from {origin} to {destination}")
         return self
 
     @classmethod
@@ -62,12 +79,15 @@ class Meetings(Puzzle):
         return cls(people=people, travel_minutes=0 if easy else 30)
 
     def _travel(self, last: Person | None, following: Person) -> int:
-        return self.travel_minutes if last and last.place != following.place else 0
+        origin = last.place if last else self.start_place
+        if origin is None or origin == following.place:
+            return 0
+        return self.travel[origin][following.place] if self.travel else self.travel_minutes or 0
 
     @cached_property
     def optimum(self) -> int:
         """For each set of people met and the last of them, only the earliest end matters."""
-        ends: dict[tuple[int, int | None], int] = {(0, None): 0}
+        ends: dict[tuple[int, int | None], int] = {(0, None): self.start_time or 0}
         met_count = -1
         while ends:
             met_count += 1
@@ -116,13 +136,15 @@ class Meetings(Puzzle):
             else:
                 findings.append(f'Step {step.number}: the title must be "Meet NAME at HH:MM".')
         met: list[str] = []
-        now = 0
+        now = self.start_time or 0
         for start, name in sorted(asked, key=lambda meeting: meeting[0]):
             person, last = people[name], people[met[-1]] if met else None
             if name in met:
                 findings.append(f"{name} is met twice.")
             elif not person.free_from <= start <= person.free_until - person.minutes:
                 findings.append(f"{name} isn't free from {clock(start)} to {clock(start + person.minutes)}.")
+            elif last is None and start < (arrival := now + self._travel(None, person)):
+                findings.append(f"{name} can't be reached before {clock(arrival)}.")
             elif start < now + self._travel(last, person):
                 clash = "overlaps" if start < now else "leaves no time to travel from"
                 findings.append(f"Meeting {name} at {clock(start)} {clash} the meeting with {met[-1]}.")

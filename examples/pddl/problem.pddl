@@ -1,0 +1,6 @@
+(define (problem two-parcels)
+  (:domain deliveries)
+  (:objects flour books - parcel depot bakery school - place)
+  (:init (van-at depot) (empty) (at flour depot) (at books bakery)
+         (road depot bakery) (road bakery school) (road school depot))
+  (:goal (and (at flour bakery) (at books school))))
