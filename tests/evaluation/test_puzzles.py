@@ -6,14 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slow_thinker.assessment.evaluators.scoring import check_evaluator, score
+from slow_thinker.inputs.case import load_case
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.evaluators import PuzzleEvaluator
 from slow_thinker.puzzles.base import steps_titled
 from slow_thinker.puzzles.blocksworld import Blocksworld
-from slow_thinker.puzzles.catalog import KINDS, generate
+from slow_thinker.puzzles.catalog import KINDS, generate, puzzle_of
 from slow_thinker.puzzles.meetings import Meetings
 from slow_thinker.puzzles.scheduling import Scheduling
+from tests.support.commands import ROOT
 from tests.support.records import make_proposal, make_steps
 
 CHECKER = PuzzleEvaluator(type="puzzle", name="puzzle")
@@ -200,3 +202,10 @@ def test_any_plan_gets_a_score_and_a_failing_one_a_finding(task, titles):
 def test_a_malformed_puzzle_is_refused(data):
     with pytest.raises(InputError, match="cases generate"):
         check_evaluator(CHECKER, Prompt(task="A task", puzzle=data))
+
+
+def test_the_documented_formats_are_accepted():
+    manual = (ROOT / "docs" / "evaluation.md").read_text()
+    block = manual.split("### Writing your own")[1].split("```")[1].removeprefix("yaml")
+    puzzles = [puzzle_of(load_case(f"task: Plan it.{each}").prompt) for each in block.split("---")]
+    assert {each.kind: each.optimum for each in puzzles} == {"scheduling": 2, "meetings": 1, "blocksworld": 2}
