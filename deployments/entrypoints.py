@@ -1,11 +1,13 @@
 """The flows as they are deployed: their parameters refuse keys, and a known error is the state's message."""
 
 import inspect
+import logging
 from functools import wraps
 from typing import Annotated, Any
 
 from prefect import Flow
 from prefect.client.schemas.objects import State
+from prefect.exceptions import FailedRun
 from prefect.states import Failed
 
 from slow_thinker.env_file import read_dotenv
@@ -42,9 +44,16 @@ def _without_keys(name: str) -> dict[str, Any]:
     return {"if": {"type": "object"}, "then": in_fields, "else": {"not": in_text}}
 
 
+def _without_known_tracebacks(record: logging.LogRecord) -> bool:
+    """The state's message has told the cause already."""
+    return not (record.exc_info and isinstance(record.exc_info[1], SlowThinkerError | FailedRun))
+
+
 def _deployable(flow: Flow[..., Any]) -> Flow[..., Any]:
     @wraps(flow.fn)
     def run(*args: Any, **kwargs: Any) -> Any | State[Any]:
+        for name in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
+            logging.getLogger(name).addFilter(_without_known_tracebacks)
         try:
             read_dotenv()  # It may name a proxy, which Prefect's clients would then use.
             with reaching(configured_url() or SERVE_URL):
@@ -54,8 +63,10 @@ def _deployable(flow: Flow[..., Any]) -> Flow[..., Any]:
 
     signature = inspect.signature(flow.fn)
     guarded = [
-        each.replace(annotation=Annotated[each.annotation, _Keyless(name)])
-        for name, each in signature.parameters.items()
+        each.replace(annotation=Annotated[each.annotation, _Keyless(name)], kind=each.KEYWORD_ONLY)
+        for name, each in sorted(
+            signature.parameters.items(), key=lambda item: item[0] != "task"
+        )  # The form's order.
     ]
     run.__signature__ = signature.replace(parameters=guarded)  # type: ignore[attr-defined]
     return Flow(run, name=flow.name, retries=0, persist_result=False, task_runner=flow.task_runner)

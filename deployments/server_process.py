@@ -17,20 +17,21 @@ from filelock import FileLock
 from prefect.server.api.server import create_app
 from prefect.server.database import provide_database_interface
 
-from slow_thinker.deployments.catalog import WORK_POOL, deploy, drop_old_schedules
+from slow_thinker.deployments.catalog import WORK_POOL, deploy, drop_missed_firings
 from slow_thinker.deployments.same_origin import same_origin_only
 from slow_thinker.deployments.schedule import StudySchedule
+from slow_thinker.deployments.site_proxy import with_site
 from slow_thinker.runtime.orchestration.environment import prefect_home
 
 _STOP_WAIT_S = 8
 
 
-async def serve(listening: socket.socket, schedule: StudySchedule, folder: str) -> None:
+async def serve(listening: socket.socket, schedule: StudySchedule, folder: str, site_socket: str) -> None:
     db = provide_database_interface()
     with FileLock(prefect_home() / "migration.lock"):
         await db.create_db()
-    await drop_old_schedules(db)
-    app = same_origin_only(create_app(final=True))
+    await drop_missed_firings(db)
+    app = same_origin_only(with_site(create_app(final=True), site_socket))
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
     serving = asyncio.create_task(server.serve(sockets=[listening]))
     stdin_closed = asyncio.create_task(_end_of_stdin())
@@ -96,5 +97,5 @@ def _signal(processes: list[psutil.Process], number: int) -> None:
 
 if __name__ == "__main__":
     listening = socket.socket(fileno=int(sys.argv[1]))
-    asyncio.run(serve(listening, StudySchedule.model_validate_json(sys.argv[2]), sys.argv[3]))
+    asyncio.run(serve(listening, StudySchedule.model_validate_json(sys.argv[2]), sys.argv[3], sys.argv[4]))
     os._exit(0)  # All is flushed; unloading the modules would take another second.

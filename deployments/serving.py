@@ -4,11 +4,14 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NoReturn, Self
 
 import psutil
+from filelock import FileLock, Timeout
 
 from slow_thinker.deployments.schedule import StudySchedule
 from slow_thinker.models.errors import InputError, SlowThinkerError
@@ -24,6 +27,20 @@ LOG = "serve"
 _STOP_WAIT_S = 30
 
 
+@contextmanager
+def _only_serve_of_this_home() -> Iterator[None]:
+    """Two would each fire the schedules, and change the other's deployments."""
+    prefect_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(prefect_home() / "serve.lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            "`slow-thinker serve` is running on this home folder already. Use that one, or set SLOW_THINKER_HOME."
+        ) from None
+    with lock:
+        yield
+
+
 class Service:
     def __init__(self, port: int, schedule: StudySchedule, password: str) -> None:
         self._password = password
@@ -35,10 +52,17 @@ class Service:
                 " Prefect is running there, use that one; or choose another port with --port."
             ) from None
         with listening, log_path(LOG).open("a") as log, ExitStack() as stack:
+            stack.enter_context(_only_serve_of_this_home())
+            self.site_socket = Path(stack.enter_context(TemporaryDirectory(prefix="serve-")), "site")
             stack.enter_context(published(listening.getsockname()[1], password))
             self.ui_url = f"http://127.0.0.1:{listening.getsockname()[1]}"
             self.api_url = f"{self.ui_url}/api"
-            arguments = [str(listening.fileno()), schedule.model_dump_json(), str(Path.cwd())]
+            arguments = [
+                str(listening.fileno()),
+                schedule.model_dump_json(),
+                str(Path.cwd()),
+                str(self.site_socket),
+            ]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.server_process", *arguments],
                 env=self._environment(),
@@ -70,7 +94,6 @@ class Service:
         raise SlowThinkerError(f"The Prefect server or its worker stopped. The cause is in {log_path(LOG)}.")
 
     def __exit__(self, *_: object) -> None:
-        self._exits.close()
         try:
             self._process.communicate(timeout=_STOP_WAIT_S)  # Closing its stdin stops it.
         except subprocess.TimeoutExpired:
@@ -79,6 +102,15 @@ class Service:
             for process in self._descendants:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
+            self._exits.close()
+
+    def use_here(self) -> None:
+        """Runs that this process starts then go to the served server."""
+        for name in ("PREFECT_API_KEY", "PREFECT_PROFILE"):
+            os.environ.pop(name, None)
+        settings = self._environment()
+        for name in ("PREFECT_HOME", "PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_UI_URL"):
+            os.environ[name] = settings[name]
 
     def _environment(self) -> dict[str, str]:
         environment = server_environment()

@@ -82,10 +82,10 @@ def analyze_if_configured(run: Session, plan: Plan, *, standalone: bool) -> None
 
 @flow(retries=0, persist_result=False)
 def analyze(run: str, base: str | dict[str, Any] | None = None) -> str:
-    """A model ranks a completed run's plans blind, comments on each, and says whether refining helped.
+    """Pick this for a second opinion on a completed run: a model ranks its plans blind and comments on each.
 
     Args:
-        run: The run's UUID, a unique prefix of it, or `last`.
+        run: The UUID of the run or of its flow run, a unique prefix of it, or `last`.
         base: A configuration file's path on the worker, or the settings themselves, with an `analyst`. Never a key.
     """
     read_dotenv()

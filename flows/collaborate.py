@@ -7,6 +7,7 @@ from prefect import allow_failure, flow, unmapped
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.analyze import analyze_if_configured
 from slow_thinker.flows.evaluate import score_if_configured
+from slow_thinker.inputs.documents import load_document
 from slow_thinker.models.run import RunRequest
 from slow_thinker.runtime.orchestration.flow_runs import id_for_flow_run, label_flow_run
 from slow_thinker.runtime.poll import Poll
@@ -67,19 +68,22 @@ def run_standalone(workspace: Workspace, request: RunRequest) -> None:
 
 @flow(retries=0, persist_result=False)
 def collaborate(
-    case: str | dict[str, Any],
+    case: str | dict[str, Any] | None = None,
     base: str | dict[str, Any] | None = None,
-    overrides: dict[str, Any] | None = None,
+    overrides: str | dict[str, Any] | None = None,
+    task: str = "",
 ) -> str:
-    """Several models draft a plan, refine it after reading each other's, and vote.
+    """Pick this to get one plan: several models draft it, refine it after reading each other's, and vote.
 
     Args:
-        case: A case file's path on the worker, or the case itself: {"task": "Plan ..."}.
-        base: A configuration file's path on the worker, or the settings themselves. Never a key.
+        case: In place of a task: a case file's path on the worker, or the case itself as JSON.
+        base: A configuration file's path on the worker, or the settings. Default: the served base. Never a key.
         overrides: Settings that win over the base and the case: {"refinement_rounds": 2}.
+        task: What to plan, in plain words.
     """
     read_dotenv()
-    request = deployed_request(id_for_flow_run(), case, base, overrides or {})
+    settings = load_document(overrides, "overrides").data if overrides else {}
+    request = deployed_request(id_for_flow_run(), task, case, base, settings)
     with Workspace() as workspace:
         for note in request.notes:
             workspace.listener.notice(note)

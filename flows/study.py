@@ -56,7 +56,7 @@ def run_share(
 
 @flow(retries=0, persist_result=False)
 def study(study: str | dict[str, Any]) -> str:
-    """Run every case in every arm, and compare the arms. Each flow run is a new study; Retry resumes it.
+    """Pick this to compare settings over many cases. Each flow run is a new study; Retry resumes it.
 
     Args:
         study: A study file's path on the worker, or the study itself. Never a key.

@@ -20,7 +20,7 @@ Writers = Annotated[int, Field(ge=1, le=MAX_SLOTS, strict=True)]
 
 PRESETS: dict[Protocol, dict[str, Any]] = {
     "classic": {},
-    "lean": {"writers": [3, 1], "refinement_rounds": 1, "final_rewrite": True},
+    "lean": {"writers": [2, 1], "refinement_rounds": 1, "final_rewrite": True},
     "thorough": {"writers": 2, "refinement_rounds": 3, "final_rewrite": True, "prompt_caching": True},
 }
 # No longer settings, but runs stored earlier have them in their identity.

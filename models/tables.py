@@ -94,6 +94,17 @@ class CallRow(Table, table=True):
     exchange: bytes = Field(sa_type=LargeBinary)
 
 
+class ServedCallRow(Table, table=True):
+    """A call that `serve` paid for. No foreign key: deleting a run doesn't give its money back."""
+
+    __tablename__ = "served_calls"
+    __table_args__ = (Index("served_spending", "month", "held_usd"),)
+    id: str = Field(primary_key=True)
+    month: str
+    held_usd: float  # The cost, or the worst case while that is unknown.
+    is_priced: bool
+
+
 class PassageRow(Table, table=True):
     """A stretch of text that a run's prompts repeat, stored once."""
 

@@ -21,7 +21,7 @@ from slow_thinker.reports import formatting
 from slow_thinker.reports.markdown_html import inline_html, markdown_html
 
 _FOLDER = Path(__file__).parent
-_VIEWS = {view: FileSystemLoader(_FOLDER / view / "templates") for view in ("run", "study", "library")}
+_VIEWS = {view: FileSystemLoader(_FOLDER / view / "templates") for view in ("run", "study", "library", "web")}
 _LOADER = ChoiceLoader([PrefixLoader(_VIEWS), FileSystemLoader(_FOLDER / "templates")])
 COLOURS = 10  # base.css defines .c1 to .c10.
 

@@ -13,6 +13,7 @@ from slow_thinker.models.study import StudyDesign
 from slow_thinker.protocol.estimate import least_plan_tokens
 from slow_thinker.protocol.prompts import Prompter
 from slow_thinker.secrecy import refuse_pasted_keys
+from slow_thinker.served import monthly_budget_usd
 
 
 def check_models(gateway: Gateway, llms: Iterable[LlmConfig], *, budgeted: bool) -> None:
@@ -20,7 +21,7 @@ def check_models(gateway: Gateway, llms: Iterable[LlmConfig], *, budgeted: bool)
     for llm in dict.fromkeys(llms):
         if llm.api_key_block and llm.api_key_block not in gateway.blocks:
             gateway.blocks[llm.api_key_block] = _secret(llm.api_key_block)
-        gateway.check(llm, budgeted=budgeted)
+        gateway.check(llm, budgeted=budgeted or monthly_budget_usd() is not None)
 
 
 def check_request(gateway: Gateway, request: RunRequest, *, budgeted: bool) -> None:

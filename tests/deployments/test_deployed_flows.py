@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from slow_thinker.models.errors import InputError
+from slow_thinker.runtime.requests import deployed_request
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import list_studies
 from tests.support.cluster import slowly
@@ -128,6 +130,14 @@ def test_cancel_interrupts_and_retry_resumes_until_it_completes(cluster, provide
     assert (resumed.id, resumed.status) == (run.id, "completed")
     drafts = Counter(seen.model for seen in provider.requests if seen.schema_name == "proposal")
     assert drafts == {"m1": 1, "m2": 1, "m3": 2}
+
+
+def test_a_retry_takes_a_raised_budget_but_no_other_panel(collaborate, provider):
+    run = collaborate(budget_usd=0)
+    base = run.config.model_dump(mode="json")
+    assert deployed_request(run.id, "Go", None, base, {"budget_usd": 5}).config.budget_usd == 5
+    with pytest.raises(InputError, match="Start a new flow run"):
+        deployed_request(run.id, "Go", None, base, {"llm_configs": [provider.llm("other")]})
 
 
 def test_a_study_and_then_its_schedule(cluster, folder, provider, store):

@@ -60,6 +60,9 @@ def test_serving_twice_from_one_home(cluster, provider, store, tmp_path):
         assert api.get("/admin/settings")["server"]["analytics_enabled"] is False
         check_that_other_pages_are_kept_out(api)
         password = api.password
+        own = api.get("/deployments/name/analyze/default")["id"]
+        api.call("PATCH", f"/deployments/{own}", {"parameters": {"run": "last"}}).raise_for_status()
+        api.post(f"/deployments/{own}/schedules", [{"schedule": {"cron": "0 3 1 1 *"}, "active": True}])
         slowly(lambda: provider.in_flight == 2)
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
@@ -68,10 +71,13 @@ def test_serving_twice_from_one_home(cluster, provider, store, tmp_path):
     assert (list_runs(store)[0].status, list_runs(store)[0].error) == ("interrupted", "Interrupted.")
 
     with serving(tmp_path) as (process, api):
-        assert not [each for each in api.flow_runs() if each["state_type"] in ("SCHEDULED", "RUNNING")]
+        others = [each for each in api.flow_runs() if each["deployment_id"] != own]
+        assert not [each for each in others if each["state_type"] in ("SCHEDULED", "PENDING", "RUNNING")]
         assert api.password == password
         served, from_yaml = declared(api), declared(cluster)
-        assert served == from_yaml
+        kept, schedules, _ = served.pop(("analyze", "default"))
+        assert (kept["parameters"], schedules[0][1], len(schedules)) == ({"run": "last"}, True, 1)
+        assert served == {name: each for name, each in from_yaml.items() if name != ("analyze", "default")}
         family = psutil.Process(process.pid).children(recursive=True)
         process.kill()
         slowly(lambda: have_ended(family))

@@ -54,7 +54,8 @@ def test_the_current_schema_has_its_archive():
 
 
 def test_runs_that_are_still_in_the_log_open_whole_and_move_into_the_database(released, home):
-    assert len(statuses_in_a_copy(home)) < 9
+    if (home / "store.db-wal").exists():  # The first release left its newest runs there.
+        assert len(statuses_in_a_copy(home)) < 9
     listed = json.loads(slow_thinker("list", "--json").stdout)
     assert len(listed) == len(statuses_in_a_copy(home)) == 9
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from prefect.client.schemas.filters import ArtifactFilter
 from prefect.context import FlowRunContext
 from prefect.flow_engine import run_flow
 from prefect.states import Scheduled
@@ -32,7 +33,8 @@ class Notices(StudyListener):
         self.texts = []
 
     def notice(self, text):
-        self.texts.append(text)
+        if not text.startswith("Using the Prefect server"):
+            self.texts.append(text)
 
 
 @pytest.fixture
@@ -194,8 +196,8 @@ def test_each_flow_run_is_a_new_study_and_a_retry_resumes_it(prefect, study, pro
     stored = [(each.id == study_id, each.status) for each in list_studies(store)]
     assert (stored, len(provider.requests)) == ([(False, "interrupted"), (True, "completed")], 3)
     assert f"study:{study_id[:8]}" in prefect.read_flow_run(flow_run_id).tags
-    artifacts = [a.data for a in prefect.read_artifacts() if a.flow_run_id == flow_run_id and a.key]
-    assert [study_id in each for each in artifacts] == [True, True]
+    own = prefect.read_artifacts(artifact_filter=ArtifactFilter(flow_run_id={"any_": [flow_run_id]}))
+    assert [study_id in each.data for each in own if each.key == "study-summary"] == [True]
 
 
 def test_the_flow_run_keeps_nothing_of_its_runs_tasks(run, study):

@@ -50,7 +50,7 @@ def make(program, folder, provider):
     ids = {"classic": run(*files(classic.case, classic.base(provider, **assessors)))}
 
     provider.script = lean = Recording("orders-lean")
-    ids["lean"] = run(*files(lean.case, lean.base(provider, protocol="lean", straggler_grace=None)))
+    ids["lean"] = run(*files(lean.case, lean.base(provider, stop_when_stable=True)))
 
     harvest, votes = Recording("harvest"), []
     provider.script = lambda seen: (

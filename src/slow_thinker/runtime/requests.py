@@ -3,13 +3,14 @@
 Nor is the store, for a new run. It is imported later, while the Prefect server starts.
 """
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 
 from slow_thinker.inputs.attachments.extras import Attachable, with_attachments
 from slow_thinker.inputs.attachments.places import Place, anywhere
 from slow_thinker.inputs.case import LoadedCase, load_case
 from slow_thinker.inputs.config import Overrides, base_or_default, load_config, override
-from slow_thinker.inputs.documents import Source
+from slow_thinker.inputs.documents import Source, path_of
 from slow_thinker.models.case import Prompt
 from slow_thinker.models.config import Config
 from slow_thinker.models.errors import InputError
@@ -20,6 +21,7 @@ from slow_thinker.protocol.prompts import Prompter, with_templates
 from slow_thinker.protocol.revising import earlier_plan
 from slow_thinker.runtime.notes import attachment_notes, panel_notes
 from slow_thinker.secrecy import keys_in_environment, refuse_pasted_keys
+from slow_thinker.served import served
 
 
 def new_request(
@@ -87,15 +89,35 @@ def resume_request(run: RunRecord, overrides: Overrides = ()) -> RunRequest:
     return RunRequest(id=run.id, prompt=run.prompt, config=config, cell=run.cell)
 
 
-def deployed_request(run_id: str, case: Source, base: Source | None, overrides: Overrides) -> RunRequest:
-    """A retried flow run resumes what it stored, even if the files have changed since."""
+def deployed_request(
+    run_id: str, task: str | None, case: Source | None, base: Source | None, overrides: Overrides
+) -> RunRequest:
+    """A retried flow run resumes what it stored, with those of its settings that a resume can change."""
     from slow_thinker.store.database import open_store
     from slow_thinker.store.records import load_run, stored_status
 
-    store = open_store()
-    if stored_status(store, run_id):
-        return resume_request(load_run(store, run_id, texts=False))
-    return new_request(case, base, overrides).model_copy(update={"id": run_id})
+    if bool(task) == bool(case):
+        raise InputError("Give either `task`, in plain words, or `case`, a case file or its content.")
+    if isinstance(case, str) and " " in case.strip() and (path := path_of(case)) and not os.path.exists(path):  # noqa: PTH110
+        raise InputError(
+            "`case` names no file on the worker. To plan a task in plain words, put it in `task`."
+        )
+    if not base:
+        base = settings.base if (settings := served()) else None
+    source, store = case or {"task": task}, open_store()
+    if not stored_status(store, run_id):
+        return new_request(source, base, overrides).model_copy(update={"id": run_id})
+    resumed = resume_request(load_run(store, run_id, texts=False))
+    try:
+        now = new_request(source, base, overrides).config
+    except InputError as error:
+        return resumed.model_copy(update={"notes": [f"The run resumes with its stored settings. {error}"]})
+    if _fixed_settings(now) == _fixed_settings(resumed.config):
+        return resumed.model_copy(update={"config": now})
+    raise InputError(
+        "Retry resumes a run with the models and settings that it began with, and they have changed since."
+        f" Start a new flow run, or go on with the old settings: slow-thinker resume {run_id[:8]}"
+    )
 
 
 def checked_request(prompt: Prompt, config: Config) -> RunRequest:

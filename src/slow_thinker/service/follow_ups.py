@@ -10,6 +10,7 @@ from slow_thinker.runtime.listener import Listener
 from slow_thinker.runtime.orchestration.caller import Caller
 from slow_thinker.service.local_flow import in_flow
 from slow_thinker.service.stored import load_run
+from slow_thinker.store.budget import StudyBudgetReached
 
 if TYPE_CHECKING:
     from slow_thinker.runtime.workspace import Workspace
@@ -30,6 +31,8 @@ def ask_locally(
 
     try:
         in_flow("ask", "ask", listener, body, cancellation, caller)
+    except StudyBudgetReached as error:
+        raise BudgetReached(str(error).replace(" and resume", " and ask again")) from None
     except BudgetReached:
         raise BudgetReached(
             "The budget, which also counts what the run has cost, can't cover this question."

@@ -126,7 +126,7 @@ class _Worker:
 
 
 @atexit.register
-def _stop_workers() -> None:
+def stop_workers() -> None:
     """Each cancels its runs, and waits for Prefect's history."""
     workers = _workers.copy()
     for worker in workers:

@@ -1,14 +1,17 @@
 """The hard cap on spending. It is checked in the database, so it holds across runs and workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 from sqlmodel import col
 
 from slow_thinker.models.errors import BudgetReached
-from slow_thinker.models.tables import CallRow
+from slow_thinker.models.tables import CallRow, ServedCallRow
+from slow_thinker.served import monthly_budget_usd
 from slow_thinker.store.database import lock
 from slow_thinker.store.leases import live_ids
+from slow_thinker.store.served_spending import this_month
 
 _RUN_SHARE = 1 / 3
 _STUDY_SHARE = 1 / 32
@@ -22,10 +25,11 @@ class StudyBudgetReached(BudgetReached):
 class Budget:
     run_usd: float | None = None
     study_usd: float | None = None
+    month_usd: float | None = field(default_factory=monthly_budget_usd)
 
     @property
     def is_set(self) -> bool:
-        return self.run_usd is not None or self.study_usd is not None
+        return any(cap is not None for cap in (self.run_usd, self.study_usd, self.month_usd))
 
 
 def is_in_flight(db: Connection) -> ColumnElement[bool]:
@@ -46,22 +50,33 @@ def grant(
 
     Raises if `least` can't fit however cheap the calls in flight turn out.
     """
+
+    def total_of(table: Any, within: ColumnElement[bool]) -> Select[Any]:
+        return select(func.coalesce(func.sum(col(table.held_usd)), 0.0)).where(within)
+
     caps = [
-        ("study", StudyBudgetReached, budget.study_usd, col(CallRow.study_id) == study_id, _STUDY_SHARE),
-        ("run", BudgetReached, budget.run_usd, col(CallRow.run_id) == run_id, _RUN_SHARE),
+        ("month", budget.month_usd, ServedCallRow, col(ServedCallRow.month) == this_month()),
+        ("study", budget.study_usd, CallRow, col(CallRow.study_id) == study_id),
+        ("run", budget.run_usd, CallRow, col(CallRow.run_id) == run_id),
     ]
-    held = func.coalesce(func.sum(col(CallRow.held_usd)), 0.0)
     granted = most
-    for scope, reached, cap, within, share in caps:
+    for scope, cap, table, within in caps:
         if cap is None or most == 0:
             continue
-        total = db.scalars(select(held).where(within)).one()
+        reached, share = (BudgetReached, _RUN_SHARE) if scope == "run" else (StudyBudgetReached, _STUDY_SHARE)
+        total = db.scalars(total_of(table, within)).one()
         if (free := cap - total) < ample:
-            in_flight = db.scalars(select(held).where(within, is_in_flight(db))).one()
+            flying = total_of(table, within)
+            if table is ServedCallRow:
+                flying = flying.join(CallRow, col(CallRow.id) == col(ServedCallRow.id))
+            in_flight = db.scalars(flying.where(is_in_flight(db))).one()
             if free + in_flight < least:
+                setting = (
+                    "serve's --monthly-budget, or wait for next month," if scope == "month" else "budget_usd"
+                )
                 raise reached(
                     f"Stopped by the {scope}'s budget of ${cap:g}: ${total - in_flight:.4f} is spent or unaccounted"
-                    f" for, and the next call could cost ${least:.4f}. Raise budget_usd and resume."
+                    f" for, and the next call could cost ${least:.4f}. Raise {setting} and resume."
                 )
             if in_flight:
                 return None
@@ -72,6 +87,8 @@ def grant(
 def has_room(db: Connection, budget: Budget, run_id: str, study_id: str | None, reserved: float) -> bool:
     """Whether a grant still fits. It does for the rest of this write."""
     if budget.is_set and reserved:
+        if budget.month_usd is not None:
+            lock(db, "budget of the month")
         lock(db, f"budget of {study_id or run_id}")
     return grant(db, budget, run_id, study_id, reserved, reserved, reserved) is not None
 

@@ -10,11 +10,13 @@ from sqlmodel import col
 from slow_thinker.models.call import Call
 from slow_thinker.models.errors import Interrupted
 from slow_thinker.models.tables import CallRow, PassageRow
+from slow_thinker.served import served
 from slow_thinker.store import exchanges
 from slow_thinker.store.budget import Budget, has_room
 from slow_thinker.store.database import Store, insert_new
 from slow_thinker.store.leases import Leases
 from slow_thinker.store.results import Result, write_result
+from slow_thinker.store.served_spending import book
 
 DIED_IN_FLIGHT = "Its process ended before the reply was stored; the provider may have billed it."
 _INSERT = insert(CallRow)
@@ -41,6 +43,8 @@ class Ledger:
                 return False
             # Inside the transaction, so that of calls that begin together only the first stores shared passages.
             digests = _insert(db, self.run_id, self.study_id, call, draft_key, self._stored_passages)
+            if served():
+                book(db, call)
         self._stored_passages.update(digests)
         return True
 
@@ -49,6 +53,8 @@ class Ledger:
         packed, _ = exchanges.pack(call)
         with self.store.writing() as db:
             _update(db, call, exchange=packed)
+            if served():
+                book(db, call)
             if result is not None and self.leases.holds(db, call.job_id or self.run_id):
                 write_result(db, self.run_id, result)
 

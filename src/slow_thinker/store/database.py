@@ -15,7 +15,7 @@ from slow_thinker.env_file import environment
 from slow_thinker.home import home, make_home
 from slow_thinker.models.errors import InputError, StoreError
 
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 LOCK_WAIT_S = 15
 URL_VARIABLE = "SLOW_THINKER_DATABASE_URL"
 

@@ -45,6 +45,9 @@ def find_run(store: Store, name: str) -> str:
         else:
             matches = col(RunRow.id).startswith(name.strip().lower(), autoescape=True)
             found = db.scalars(newest_first.where(matches).limit(2)).all() if name.strip() else []
+            if name.strip() and not found:  # The Prefect UI shows the flow run's id.
+                matches = col(RunRow.flow_run_id).startswith(name.strip().lower(), autoescape=True)
+                found = db.scalars(newest_first.where(matches).limit(2)).all()
     if len(found) > 1:
         raise InputError(
             f"More than one run starts with {name!r}. Give more of its id; see `slow-thinker list`."

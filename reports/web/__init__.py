@@ -1,0 +1,1 @@
+"""What only a served page has: forms, and a run in progress."""

@@ -1,0 +1,1 @@
+"""The pages of `serve`: starting, watching and reading plans in a browser."""
