@@ -12,13 +12,16 @@ import numpy as np
 from scipy import stats
 
 from slow_thinker.models.config import Config
+from slow_thinker.models.findings import ALPHA
 from slow_thinker.models.proposal import Proposal, Vote
 from slow_thinker.models.run import RunRecord
 from slow_thinker.studies.statistics import inference
 from slow_thinker.studies.statistics.biases import BiasCount, count_own_plans, count_places
 from slow_thinker.studies.statistics.comparisons import compare
+from slow_thinker.studies.statistics.looks import Look
 
 SIZES = (10, 30, 100)
+ALARM_WORLDS = ("bell-shaped", "very skewed, near 1", "pass or fail, about half", "narrow, 10% of runs fail")
 
 
 @dataclass(frozen=True)
@@ -83,12 +86,15 @@ def coverage(world, cases, trials, seed=0):
     return hits / trials
 
 
-def _compared(world, rng, cases, means):
-    arms = {
+def _arms(scores_by_arm):
+    return {
         str(number): {str(case): {1: score} for case, score in enumerate(scores)}
-        for number, scores in enumerate(world.scores(rng, cases, means))
+        for number, scores in enumerate(scores_by_arm)
     }
-    return compare("score", arms, "0")
+
+
+def _compared(world, rng, cases, means):
+    return compare("score", _arms(world.scores(rng, cases, means)), "0")
 
 
 def alarm_rate(world, cases, means, trials, seed=0):
@@ -96,6 +102,39 @@ def alarm_rate(world, cases, means, trials, seed=0):
     rng = np.random.default_rng([seed, cases])
     studies = (_compared(world, rng, cases, means) for _ in range(trials))
     return sum(any(each.verdict in ("better", "worse") for each in study) for study in studies) / trials
+
+
+def repeated_looks(world, sizes, means, trials, *, pilot=False, seed=0):
+    """A study is extended to each size in turn. How often any look gives a verdict: ours, and at 5% each."""
+    rng = np.random.default_rng([seed, *sizes])
+    found = np.zeros(2)
+    for _ in range(trials):
+        baseline, arm = world.scores(rng, sizes[-1], means)
+        ours = plain = False
+        for extensions, size in enumerate(sizes):
+            if inference.p_value(arm[:size] - baseline[:size]) < ALPHA:  # No look is more lenient than this.
+                plain = True
+                (result,) = compare(
+                    "score", _arms([baseline[:size], arm[:size]]), "0", Look(extensions, pilot)
+                )
+                ours = ours or result.verdict in ("better", "worse")
+        found += (ours, plain)
+    return found / trials
+
+
+def _looks_table(trials):
+    plans = {
+        "30": ((30,), False),
+        "30, 100": ((30, 100), False),
+        "15, 30, ... 150": (tuple(range(15, 151, 15)), False),
+        "pilot of 15, 100": ((15, 100), True),
+    }
+    print(f"\n| Any verdict, %: ours / at 5% each | {' | '.join(plans)} |\n|---{'|---' * len(plans)}|")
+    rows = [(name, "no difference", [WORLDS[name].baseline] * 2) for name in ALARM_WORLDS]
+    for name, truth, means in [*rows, ("bell-shaped", "0.07 apart", [0.5, 0.57])]:
+        rates = (repeated_looks(WORLDS[name], sizes, means, trials, pilot=p) for sizes, p in plans.values())
+        cells = (" / ".join(f"{100 * share:.1f}" for share in each) for each in rates)
+        print(f"| {name}; {truth} | {' | '.join(cells)} |", flush=True)
 
 
 @dataclass(frozen=True)
@@ -149,12 +188,12 @@ def _table(heading, rows, figures):
 
 def main(trials=4000):
     _table("Coverage, %: arm / difference / Student's", WORLDS, lambda world, n: coverage(world, n, trials))
-    names = ("bell-shaped", "very skewed, near 1", "pass or fail, about half", "narrow, 10% of runs fail")
     _table(
         "Any false alarm, %: 2 / 6 identical arms",
-        {name: WORLDS[name] for name in names},
+        {name: WORLDS[name] for name in ALARM_WORLDS},
         lambda world, n: [alarm_rate(world, n, [world.baseline] * arms, trials // 4) for arms in (2, 6)],
     )
+    _looks_table(trials // 2)
     panels = {
         "no bias": Voters(),
         "no bias, one model writes better plans": Voters(lead=2),

@@ -1,5 +1,6 @@
 """A case as users write it, and the prompt that is stored for it."""
 
+import json
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -26,6 +27,8 @@ class Case(Settings):
     """Background that the models should know."""
     constraints: list[Text] = []
     """Conditions that the plan must meet."""
+    reference: JsonValue = None
+    """A known good answer, for evaluators and judges. Proposers, voters and the checker don't see it."""
     attachments: list[str] = Field(default=[], max_length=1000)
     """Files, folders and patterns in the case's own folder, given to the models as context."""
     start_from: str | None = None
@@ -70,13 +73,14 @@ class EarlierPlan(PlanText):
 
 
 class Prompt(Record):
-    """All that the models are told about the task, and the checker's data."""
+    """All that the models are told about the task, and what only evaluators and judges get."""
 
     title: str | None = None
     task: str
     context: str | None = None
     constraints: list[str] = []
     attachments: list[Attachment] = []
+    reference: JsonValue = None
     earlier_plan: EarlierPlan | None = None
     puzzle: dict[str, JsonValue] | None = None
 
@@ -85,10 +89,20 @@ class Prompt(Record):
         return content_hash(self.model_dump(mode="json", exclude_defaults=True))
 
     @property
+    def reference_text(self) -> str | None:
+        given = self.reference
+        return given if given is None or isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+
+    @property
+    def without_reference(self) -> "Prompt":
+        return self.model_copy(update={"reference": None})
+
+    @property
     def texts(self) -> dict[str, str]:
         """All of its text, by what an error calls each part."""
         parts = {"the title": self.title, "the task": self.task, "the context": self.context}
         parts["the constraints"] = "\n".join(self.constraints)
+        parts["the reference"] = self.reference_text
         parts["the feedback"] = self.earlier_plan.feedback if self.earlier_plan else None
         parts |= {f"the attachment {each.name}": each.text for each in self.attachments}
         return {place: text for place, text in parts.items() if text}

@@ -109,6 +109,7 @@ class ArmComparison(Record):
     losses: int
     gaps: int  # Pairs of runs in which only one score is known.
     cases_needed: int | None
+    cases_needed_if_extended: int | None = None  # An extension is tested more strictly than a new study.
 
 
 class PairwiseComparison(Record):
@@ -135,6 +136,23 @@ class PairwiseComparison(Record):
     token_ratio: float | None
     time_ratio: float | None
     pairs: list[PairResult]
+
+
+class Group(Record):
+    """The cases that have one value in a metadata column."""
+
+    value: str | None
+    cases: int
+    scores: dict[str, Estimate | None]  # Each arm's main score.
+    comparisons: list[ArmComparison]  # By the main score.
+    pairwise: list[PairwiseComparison]  # Without their pairs, or ratios of cost.
+
+
+class Split(Record):
+    """Verdicts, and the intervals of differences, are corrected for the number of groups."""
+
+    column: str
+    groups: list[Group]
 
 
 class Bias(Record):
@@ -190,6 +208,11 @@ class StudyFindings(Record):
     spent: Usage  # What was really paid for: a shared draft once, and the judges and analysts too.
     spent_on_assessment: Usage
     shared_calls: int
+    extensions: int = 0
+    began_as_pilot: bool = False
+    planned_baseline: str | None = None  # Set if another baseline was chosen after the fact.
+    level: float = ALPHA  # The chance of a false verdict that this look at the results may take.
+    split: Split | None = None
 
     @property
     def main_evaluator(self) -> str | None:

@@ -1,6 +1,6 @@
 """A study: as users write it, and as it is stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice, product
 from typing import Any, Literal
@@ -19,7 +19,10 @@ from slow_thinker.models.run import RunRequest, Status, StudyCell
 
 MAX_STUDY_RUNS = 100_000
 MAX_ARMS = 200
+MAX_GROUPS = 50
 
+Metadata = dict[str, str | int | float | bool | None]
+CaseColumn = Literal["task", "id", "title", "context", "constraints", "reference"]
 BaselineName = Literal["one-call", "self-refine", "self-consistency", "vote-only", "equal-cost"]
 EQUAL_COST = "equal-cost"
 
@@ -33,7 +36,13 @@ class Study(Settings):
     name: str = Field(min_length=1, max_length=100)
     """The study's name in lists and reports."""
     cases: list[str | dict[str, JsonValue]] = Field(min_length=1)
-    """Paths, glob patterns, or cases written in place."""
+    """Paths, glob patterns, or cases written in place. A `.csv` or `.jsonl` file holds a case in each row."""
+    columns: dict[CaseColumn, str] = {}
+    """The columns of those files that hold `task`, `id`, `title`, `context`, `constraints` and `reference`."""
+    encoding: str | None = None
+    """The encoding of those files if it isn't Unicode, such as `cp1252`."""
+    split_by: str | None = None
+    """A metadata column. The report then gives the results for each of its values."""
     base: str | dict[str, JsonValue] | None = None
     """The base configuration: a path, or the settings themselves."""
     arms: dict[str, dict[str, JsonValue]] = {}
@@ -64,6 +73,10 @@ class StudyCase(Record):
     name: str
     prompt: Prompt
     config_ids: dict[str, str]  # Arm -> a key of `StudyDesign.configs`.
+    metadata: Metadata = {}
+    is_numbered: bool = False  # Then its name only tells its place in the file.
+    # Where an extension left an arm with fewer than the study's repeats: those that it has, if any.
+    only_repeats: dict[str, list[int]] = {}
 
 
 class StudyDesign(Record):
@@ -79,6 +92,27 @@ class StudyDesign(Record):
     equal_cost_to: str | None = None  # Set if it has the `equal-cost` baseline.
     pairwise: list[PairwiseEvaluator] = []  # They compare runs, so no run's configuration holds them.
     added_pairwise: list[PairwiseEvaluator] = []  # By `evaluate`. One replaces its namesake above.
+    split_by: str | None = None
+    extensions: int = 0
+    began_as_pilot: bool = False
+    file_design_id: str | None = None  # The identity of the file that last extended it.
+    dropped_configs: list[str] = []  # Those that this file no longer has. Their runs are finished.
+
+    def repeats_of(self, case: StudyCase, arm: str) -> Sequence[int]:
+        return case.only_repeats.get(arm, range(1, self.repeats + 1))
+
+    def runs_in(self, *arms: str) -> int:
+        """The number of cases and repeats that all of these arms have."""
+        return sum(
+            len(set.intersection(*(set(self.repeats_of(case, arm)) for arm in arms)))
+            if case.only_repeats
+            else self.repeats
+            for case in self.cases
+        )
+
+    @property
+    def metadata_columns(self) -> list[str]:
+        return list(dict.fromkeys(column for case in self.cases for column in case.metadata))
 
     @property
     def all_pairwise(self) -> list[PairwiseEvaluator]:
@@ -99,21 +133,25 @@ class StudyDesign(Record):
 
         So are pairwise judges: an unfinished study can take another one without paying for its runs again.
         """
-        configs = {
-            key: content_hash(_without_pace(c.model_dump(mode="json"))) for key, c in self.configs.items()
-        }
+        configs = {key: settings_id(config) for key, config in self.configs.items()}
         cases = {
             c.name: [c.prompt.id, {arm: configs[key] for arm, key in c.config_ids.items()}]
             for c in self.cases
         }
         matched = [self.equal_cost_to] if self.equal_cost_to else []
+        partial = [[case.name, case.only_repeats] for case in self.cases if case.only_repeats]
         return content_hash(
-            [self.name, cases, self.baseline, self.repeats, self.share_first_drafts, *matched]
+            [self.name, cases, self.baseline, self.repeats, self.share_first_drafts, *matched, *partial]
         )
 
     @property
     def run_count(self) -> int:
-        return len(self.cases) * len(self.arms) * self.repeats
+        return sum(map(self.runs_in, self.arms))
+
+
+def settings_id(config: Config) -> str:
+    """The same for settings that differ only in budgets, limits and deadlines."""
+    return content_hash(_without_pace(config.model_dump(mode="json")))
 
 
 def _without_pace(settings: Any) -> Any:
@@ -130,6 +168,13 @@ class StudyRequest(Record):
     budget_usd: float | None = None
     max_concurrent_runs: int
     shards: int = 1
+    extends: str | None = None  # The identity of the stored design that this one was built on.
+    rescored_run_ids: list[str] = []  # Finished runs whose evaluators the extension changes.
+    notes: list[str] = []  # For the user, before anything is spent.
+
+
+def study_run_id(study_id: str, case: str, arm: str, repeat: int) -> str:
+    return str(uuid5(UUID(study_id), content_hash([case, arm, repeat])))
 
 
 class StudyRecord(Record):
@@ -143,7 +188,7 @@ class StudyRecord(Record):
     faults: list[StudyFault] = []  # Filled in lists of studies only.
 
     def run_id(self, case: str, arm: str, repeat: int) -> str:
-        return str(uuid5(UUID(self.id), content_hash([case, arm, repeat])))
+        return study_run_id(self.id, case, arm, repeat)
 
     def run_requests(self, shard: int = 0, shards: int = 1) -> Iterator[RunRequest]:
         return (request for arms in self.run_groups(shard, shards) for request in arms.values())
@@ -170,6 +215,7 @@ class StudyRecord(Record):
                     ),
                 )
                 for arm in design.arms
+                if repeat in design.repeats_of(case, arm)
             }
 
 

@@ -17,7 +17,9 @@ def register_study(workspace: Workspace, request: StudyRequest) -> StudyRecord:
     design, notice = request.design, workspace.listener.notice
     ready_arms(workspace, design, budgeted=request.budget_usd is not None)
     study, resumed = begin_study(workspace.leases, request)
-    if resumed:
+    for note in request.notes:
+        notice(note)
+    if resumed and not request.extends:
         finished = study_progress(workspace.store, study).finished
         notice(
             f"Resuming study {study.id[:8]}: {finished:,} of {formatting.counted(design.run_count, 'run')}"

@@ -1,5 +1,6 @@
 """Scoring: an evaluator that needs no model gives its verdict on every proposal of every round."""
 
+from slow_thinker.assessment.evaluators.scoring import prompt_for
 from slow_thinker.assessment.evaluators.scoring import score as score_proposal
 from slow_thinker.assessment.scoring import Scoring
 from slow_thinker.models.errors import Interrupted
@@ -15,7 +16,7 @@ def score(evaluator: Evaluator, scoring: Scoring) -> None:
     cancelled, due = scoring.job.workspace.gateway.cancelled, scoring.due(evaluator)
     for proposal in scoring.stored.proposals:
         if proposal.id in due:
-            verdict = score_proposal(evaluator, scoring.stored.prompt, proposal, cancelled)
+            verdict = score_proposal(evaluator, prompt_for(evaluator, scoring.stored), proposal, cancelled)
             if cancelled.is_set():
                 raise Interrupted
             scoring.job.save(verdict)

@@ -10,7 +10,7 @@ from slow_thinker.reports import formatting
 from slow_thinker.reports.rendering import render_page
 from slow_thinker.reports.run.summary import markdown_text
 from slow_thinker.reports.study import charts as study_charts
-from slow_thinker.reports.study import pairwise_text
+from slow_thinker.reports.study import pairwise_text, split_text
 from slow_thinker.reports.study import text as study_text
 
 FIRST_PLACE = "the plan shown first"
@@ -23,6 +23,7 @@ def write_study_report(findings: StudyFindings) -> Path:
         study=findings,
         say=study_text,
         pairs=pairwise_text,
+        split_rows=split_text.table(findings),
         share_axis=study_charts.Axis(0, 1, 0.5),
         reported_runs={
             run.run_id for row in findings.grid for cell in row.cells for run in cell.runs if run.has_report
@@ -71,6 +72,11 @@ def study_markdown(findings: StudyFindings) -> str:
             if differences
             else []
         ),
+        *(
+            [f"## By {markdown_text(findings.split.column)}", _table(split_text.table(findings))]
+            if findings.split
+            else []
+        ),
         "## Notes",
         "\n".join(f"- {markdown_text(note)}" for note in notes if note),
         f"Study {findings.id}.",
@@ -79,5 +85,9 @@ def study_markdown(findings: StudyFindings) -> str:
 
 
 def _table(rows: list[dict[str, str]]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(map(markdown_text, row.values()) for row in rows)]
+    lines = [
+        map(markdown_text, rows[0]),
+        ["---"] * len(rows[0]),
+        *(map(markdown_text, row.values()) for row in rows),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

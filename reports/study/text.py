@@ -15,7 +15,7 @@ from slow_thinker.models.findings import (
 from slow_thinker.protocol.faults import failing
 from slow_thinker.reports import formatting
 from slow_thinker.reports.formatting import counted
-from slow_thinker.reports.study import pairwise_text
+from slow_thinker.reports.study import looks_text, pairwise_text
 
 NO_EVALUATOR = "This study has no evaluator, so it says nothing about which arm's plans are better."
 MISHAPS: dict[Ending, str] = {
@@ -89,7 +89,7 @@ def fault_sentence(fault: StudyFault) -> str:
 def warnings(findings: StudyFindings) -> list[str]:
     """All that is degraded about the study, the gravest first."""
     main = findings.main_evaluator
-    total = len(findings.grid) * findings.repeats * len(findings.arms)
+    total = sum(sum(arm.endings.values()) for arm in findings.arms)
     found = [fault_sentence(fault) for fault in findings.faults]
     if findings.status != "completed":
         state = "is still running" if findings.status == "running" else f"ended as {findings.status}"
@@ -116,7 +116,7 @@ def warnings(findings: StudyFindings) -> list[str]:
     if findings.spent.unpriced_calls:
         unpriced = counted(findings.spent.unpriced_calls, "call")
         found.append(f"The cost of {unpriced} is unknown, so the study's cost is only a lower bound.")
-    return found
+    return found + looks_text.notes(findings)
 
 
 def checker_note(findings: StudyFindings) -> str | None:

@@ -3,6 +3,7 @@
 Runs are made in a worker process, so your logging, environment, LiteLLM and Prefect stay as they are.
 """
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -56,10 +57,12 @@ __all__ = [
     "run",
     "run_study",
     "start",
+    "study_report",
     "study_rows",
 ]
 
 _T = TypeVar("_T")
+_log = logging.getLogger("slow_thinker")
 
 
 def start(
@@ -149,14 +152,34 @@ def list_runs() -> list[RunSummary]:
         return stored.list_runs()
 
 
-def run_study(study: Source, *, new: bool = False) -> StudyOutcome:
-    """Run a study, or resume it if it is unfinished."""
+def run_study(
+    study: Source,
+    *,
+    new: bool = False,
+    extend: bool = False,
+    limit: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> StudyOutcome:
+    """Run a study, or resume it if it is unfinished. The options are those of the `study` command."""
     with dotenv_visible():
-        job = worker_client.start_study(study_request(study, new=new))
+        request = study_request(study, new=new, extend=extend, limit=limit, overrides=overrides or {})
+        for note in request.notes:
+            _log.warning(note)
+        job = worker_client.start_study(request)
     outcome = _wait_for(job)
     if outcome.exit_code == Interrupted.exit_code:
         raise KeyboardInterrupt  # Or a caller's loop would go on spending.
     return outcome
+
+
+def study_report(
+    study: str = "last", *, baseline: str | None = None, split_by: str | None = None
+) -> StudyOutcome:
+    """A stored study's findings, with its report and exports written again. Nothing is run."""
+    with dotenv_visible():
+        return studies.republish(
+            studies.find_study(study), _log.warning, baseline=baseline, split_by=split_by
+        )
 
 
 def study_rows(study: str = "last") -> list[Row]:

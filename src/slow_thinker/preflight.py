@@ -33,16 +33,17 @@ def check_request(gateway: Gateway, request: RunRequest, *, budgeted: bool) -> N
 
 
 def check_design(gateway: Gateway, design: StudyDesign, *, budgeted: bool) -> None:
-    for config in design.configs.values():
+    runs = [(case, arm) for case in design.cases for arm in design.arms if design.repeats_of(case, arm)]
+    for key in dict.fromkeys(case.config_ids[arm] for case, arm in runs):
+        config = design.configs[key]
         check_models(gateway, config.all_models, budgeted=budgeted or config.budget_usd is not None)
     judges = [each.llm_config for each in design.pairwise]
     check_models(gateway, judges, budgeted=budgeted or design.has_run_budgets)
-    for case in design.cases:
-        for arm, key in case.config_ids.items():
-            try:
-                _check_task(gateway, RunRequest(prompt=case.prompt, config=design.configs[key]))
-            except InputError as error:
-                raise InputError(f"{case.name}, in the arm “{arm}”: {error}") from None
+    for case, arm in runs:
+        try:
+            _check_task(gateway, RunRequest(prompt=case.prompt, config=design.configs[case.config_ids[arm]]))
+        except InputError as error:
+            raise InputError(f"{case.name}, in the arm “{arm}”: {error}") from None
     check_pairwise(design, judges)
 
 
@@ -53,7 +54,8 @@ def check_pairwise(design: StudyDesign, judges: Iterable[LlmConfig]) -> None:
             config = design.configs[case.config_ids[design.baseline]]
             one_plan = least_plan_tokens(config.model_copy(update={"writers": 1, "final_rewrite": True}))
             try:
-                check_fits(llm, Prompter(case.prompt, Config()).task_message.content, 2 * one_plan)
+                task = Prompter(case.prompt, Config()).task_message.content
+                check_fits(llm, task + (case.prompt.reference_text or ""), 2 * one_plan)
             except InputError as error:
                 raise InputError(f"{case.name}: {error}") from None
 

@@ -1,6 +1,6 @@
 """The checker: an evaluator that judges each plan as it is written, and so takes part in the run."""
 
-from slow_thinker.assessment.evaluators.scoring import score
+from slow_thinker.assessment.evaluators.scoring import prompt_for, score
 from slow_thinker.models.assessment import Score
 from slow_thinker.models.errors import Interrupted
 from slow_thinker.models.proposal import Proposal
@@ -11,7 +11,7 @@ def check(run: Session, proposal: Proposal) -> Score | None:
     """Its stored verdict, or None if the run has no checker."""
     if (checker := run.config.checking_evaluator) and _is_due(run, proposal):
         cancelled = run.workspace.gateway.cancelled
-        verdict = score(checker, run.stored.prompt, proposal, cancelled)
+        verdict = score(checker, prompt_for(checker, run.stored), proposal, cancelled)
         if cancelled.is_set():
             raise Interrupted
         run.save(verdict)

@@ -13,6 +13,7 @@ from slow_thinker.models.exchange import Question
 from slow_thinker.models.llm_config import LlmConfig
 from slow_thinker.models.proposal import Proposal
 from slow_thinker.models.run import RunRecord
+from slow_thinker.protocol.presentation import as_data
 from slow_thinker.protocol.prompts import Prompter
 from slow_thinker.protocol.replies.schemas import Schema
 
@@ -31,6 +32,12 @@ def _templates() -> Environment:
     return Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
+def _reference_block(reference: str | None) -> str:
+    if reference is None:
+        return ""
+    return _templates().get_template("reference.j2").render(reference=as_data(reference)) + "\n\n"
+
+
 class Assessor(Prompter):
     """Writes one model's questions on one run.
 
@@ -44,10 +51,11 @@ class Assessor(Prompter):
         self.llm = llm
         self.has_shortened = False
         self._rubric = rubric
+        self._reference = _reference_block(run.prompt.reference_text)
         self._room: float | None = None  # In characters, for the plans of one question.
         if context_tokens:
             taken = len(self.task_message.content) + len(str(rubric)) + _INSTRUCTION_CHARS
-            taken += len(llm.persona or "")
+            taken += len(llm.persona or "") + len(self._reference)
             keys = ["proposal_1", *schemas.criterion_keys(rubric).values()]
             taken += run.config.num_proposers * sum(len(key) + _SHAPE_CHARS for key in keys)
             self._room = context_tokens * _PROMPT_SHARE * _CHARS_PER_TOKEN - taken
@@ -67,12 +75,12 @@ class Assessor(Prompter):
     def judgement(self, shown: Sequence[Proposal]) -> Question:
         """Never shortened: a score stands for the whole plan."""
         schema = schemas.judgement_schema(len(shown), self._rubric, small=self.llm.is_small)
-        return self._about("judge", self._listing(shown), len(shown), schema)
+        return self._about("judge", self._reference + self._listing(shown), len(shown), schema)
 
     def pairwise(self, shown: Sequence[Proposal]) -> Question:
         """Never shortened, as a fault may lie in any step."""
         schema = schemas.pairwise_schema(small=self.llm.is_small)
-        return self._about("pairwise", self._listing(shown), len(shown), schema)
+        return self._about("pairwise", self._reference + self._listing(shown), len(shown), schema)
 
     def batches(self, plans: Sequence[Proposal], most: int = BATCH_PLANS) -> list[list[Proposal]]:
         """As few as fit, and of even size. A plan that is too long for any batch stands alone."""

@@ -8,7 +8,7 @@ from slow_thinker.models.study import StudyDesign, StudyProgress, StudyRecord
 from slow_thinker.models.study_outcome import StudyOutcome
 from slow_thinker.protocol.estimate import Estimate
 from slow_thinker.reports import formatting
-from slow_thinker.reports.study import pairwise_text
+from slow_thinker.reports.study import pairwise_text, split_text
 from slow_thinker.reports.study import text as study_text
 
 
@@ -31,6 +31,9 @@ def show_outcome(outcome: StudyOutcome, *, as_json: bool) -> None:
         for sentence in filter(None, [*study_text.headlines(findings), study_text.checker_note(findings)]):
             say(sentence)
         show_table(study_text.arm_table(findings))
+        if findings.split:
+            say(f"By {findings.split.column}", "bold")
+            show_table(split_text.table(findings))
     left = progress.runs - progress.finished
     counts = {"completed": progress.completed, "failed": progress.failed, "still to do": left}
     say(f"Runs:   {', '.join(f'{number:,} {what}' for what, number in counts.items() if number)}")
@@ -82,11 +85,16 @@ def show_studies(studies: list[tuple[StudyRecord, StudyProgress]], *, as_json: b
     )
 
 
-def show_study_estimate(design: StudyDesign, arms: dict[str, Estimate], *, as_json: bool) -> None:
+def show_study_estimate(
+    design: StudyDesign, arms: dict[str, Estimate], pairs: dict[str, int], *, as_json: bool
+) -> None:
     from slow_thinker.studies.estimates import judging_estimate, with_equal_cost  # LiteLLM is slow to import.
 
     parts = list(with_equal_cost(design, arms).items())
-    parts += [(f"(judge “{each.name}”)", judging_estimate(design, each)) for each in design.pairwise]
+    parts += [
+        (f"(judge “{each.name}”)", judging_estimate(design, each, pairs[each.name]))
+        for each in design.pairwise
+    ]
     if not as_json:
         say(f"{design.name}: {shape(design)}", "bold")
         show_table([_estimate_row(name, estimate) for name, estimate in parts])

@@ -10,6 +10,7 @@ from slow_thinker.inputs.attachments.places import inside
 from slow_thinker.inputs.documents import Document, Source, as_it_looks, load_document, path_of, read_text
 from slow_thinker.inputs.pddl import with_pddl
 from slow_thinker.inputs.validation import Location, dotted, refusal, validated
+from slow_thinker.models.base import storable, tidy
 from slow_thinker.models.case import Case, Prompt
 from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import CONNECTION_SETTINGS
@@ -46,10 +47,20 @@ def load_case(source: Source | Document) -> LoadedCase:
         task=as_it_looks(case.task),
         context=as_it_looks(case.context) or None,
         constraints=[as_it_looks(each) for each in case.constraints if each],
+        reference=tidied(case.reference),
         attachments=attached.attachments,
         puzzle=case.puzzle,
     )
     return LoadedCase(case, with_pddl(prompt, document), name, document.folder, attached.notes)
+
+
+def tidied(value: Any) -> Any:
+    """A JSON value whose texts don't depend on the editor that saved them. An empty text is None."""
+    if isinstance(value, dict):
+        return {storable(key): tidied(each) if each else each for key, each in value.items()}
+    if isinstance(value, list):
+        return [tidied(each) if each else each for each in value]
+    return as_it_looks(tidy(value)) or None if isinstance(value, str) else value
 
 
 def _document(source: Source) -> Document:

@@ -106,16 +106,19 @@ def _parse(text: str, name: str, suffix: str) -> Any:
     if text.lstrip().startswith("```"):
         raise InputError(f"{name}: is inside a Markdown code fence. Remove the two lines with ```.")
     if suffix == ".json" or (suffix not in (".yaml", ".yml") and _JSON_CONTENT.match(text)):
-        return _parse_json(text, name)
+        return parse_json(text, name)
     return parse_yaml(text, name, is_document=True)
 
 
-def _parse_json(text: str, name: str) -> Any:
+def parse_json(text: str, name: str, first_line: int | None = None) -> Any:
+    """`first_line` is for text that is only a part of its file."""
+    where = f"{name}, line {first_line}" if first_line else name
+
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found = {}
         for key, value in pairs:
             if key in found:
-                raise InputError(f"{name}: gives {shown_key(key)} twice in one object. Keep one.")
+                raise InputError(f"{where}: gives {shown_key(key)} twice in one object. Keep one.")
             found[key] = value
         return found
 
@@ -123,9 +126,9 @@ def _parse_json(text: str, name: str) -> Any:
         return json.loads(text, object_pairs_hook=unique, parse_int=scalar)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{name}, line {error.lineno}, column {error.colno}: is not valid JSON: "
+            f"{name}, line {error.lineno + (first_line or 1) - 1}, column {error.colno}: is not valid JSON: "
             f"{error.msg.removesuffix(' at').removesuffix(' starting')}. "
             "JSON takes straight double quotes, and no comments or trailing commas."
         ) from None
     except RecursionError:
-        raise too_deep(name) from None
+        raise too_deep(where) from None

@@ -46,7 +46,8 @@ def for_arms(judge: PairwiseEvaluator, design: StudyDesign) -> PairwiseEvaluator
 
 
 class Arms:
-    def __init__(self, study: Study, document: Document, base: list[Layer]) -> None:
+    def __init__(self, study: Study, document: Document, base: list[Layer], overrides: list[Layer]) -> None:
+        self._overrides = overrides
         self._study, self._document, self._base = study, document, base
         self._known: dict[str, dict[str, Config]] = {}
         file = document.name
@@ -87,7 +88,7 @@ class Arms:
         """Each arm's settings for this case. Cases with the same settings get the same objects."""
         key = content_hash([case.case.config, str(case.folder)])
         if key not in self._known:
-            below = [*self._base, *case_layers(case)]
+            below = [*self._base, *case_layers(case), *self._overrides]
             self._known[key] = {
                 arm: self._config([*below, self._layers.get(arm) or self._ready_made(arm, below)])
                 for arm in self.names

@@ -142,8 +142,8 @@ class Prompter:
         return self._question("vote" if name == "vote" else "proposal", form.schema, text, llm)
 
     def _render(self, name: str, **variables: Any) -> str:
-        # Not the whole prompt: a generated case's data would give its answer away.
-        case = {field: value for field, value in self._prompt if field != "puzzle"}
+        # Not the whole prompt: a puzzle's data or a reference would give the answer away.
+        case = {field: value for field, value in self._prompt if field not in ("puzzle", "reference")}
         try:
             return (
                 self._templates.get_template(name).render(**_RETIRED_VARIABLES, **case, **variables).strip()

@@ -34,14 +34,12 @@ def estimate_arms(
     with _unconnected_gateway([*llms, *(each.llm_config for each in design.pairwise)], notice) as gateway:
         check_design(gateway, design, budgeted=request.budget_usd is not None)
         for arm in design.arms:
-            runs = (
-                RunRequest(prompt=c.prompt, config=design.configs[c.config_ids[arm]]) for c in design.cases
-            )
-            once = sum(
-                (_estimate(gateway, run, request.budget_usd, run.config.budget_usd) for run in runs),
-                Estimate(),
-            )
-            arms[arm] = sum([once] * design.repeats, Estimate())
+            arms[arm] = Estimate()
+            for case in design.cases:
+                if repeats := len(design.repeats_of(case, arm)):
+                    run = RunRequest(prompt=case.prompt, config=design.configs[case.config_ids[arm]])
+                    once = _estimate(gateway, run, request.budget_usd, run.config.budget_usd)
+                    arms[arm] = sum([once] * repeats, arms[arm])
     return arms
 
 

@@ -1,5 +1,6 @@
 """Running studies, and publishing stored ones."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from slow_thinker.store import studies as stored
 from slow_thinker.store.database import open_store
 from slow_thinker.studies import publishing
 from slow_thinker.studies.listener import StudyListener
+from slow_thinker.studies.pairs import pair_results
 
 if TYPE_CHECKING:
     from slow_thinker.runtime.workspace import Workspace
@@ -65,17 +67,49 @@ def study_rows(study: str) -> list[Row]:
     return publishing.study_rows(store, stored.load_study(store, stored.find_study(store, study)))
 
 
-def republish(study_id: str, notice: Callable[[str], None]) -> StudyOutcome:
+def republish(
+    study_id: str, notice: Callable[[str], None], *, baseline: str | None = None, split_by: str | None = None
+) -> StudyOutcome:
     """Write its report and exports again. The exit code tells only whether that worked."""
     store = open_store()
-    results = publishing.publish_study(store, study_id, notice)
+    results = publishing.publish_study(store, study_id, notice, baseline=baseline, split_by=split_by)
     exit_code = 0 if results.report and results.jsonl else 1
     return publishing.study_outcome(store, study_id, results).model_copy(update={"exit_code": exit_code})
+
+
+def left_to_do(request: StudyRequest) -> tuple[StudyRequest, dict[str, int]]:
+    """For an estimate: the request without the runs that an extension keeps, and each judge's pairs."""
+    design = request.design
+    if not (request.extends and request.id):
+        return request, {
+            judge.name: sum(design.runs_in(*arms) for arms in design.compared_by(judge))
+            for judge in design.pairwise
+        }
+    store = open_store()
+    finished = stored.finished_runs(store, request.id)
+    study = stored.load_study(store, request.id).model_copy(update={"design": design})
+    pairs = Counter(
+        each.evaluator for each in pair_results(store, study, design.pairwise) if each.share is None
+    )
+    cases = []
+    for case in design.cases:
+        left = {
+            arm: [
+                each
+                for each in design.repeats_of(case, arm)
+                if each not in finished.get((case.name, arm), ())
+            ]
+            for arm in design.arms
+        }
+        cases.append(case.model_copy(update={"only_repeats": left}))
+    return request.model_copy(update={"design": design.model_copy(update={"cases": cases})}), pairs
 
 
 def estimate_caveats(request: StudyRequest) -> list[str]:
     """Why the study may cost less than its estimate."""
     caveats = []
+    if request.extends:
+        caveats.append("The figures count only the runs and pairs that are left to do.")
     if request.id is None and (unfinished := stored.resumable_study(open_store(), request.design)):
         caveats.append(
             f"This would resume study {unfinished[:8]}. The figures include the runs that it has finished."

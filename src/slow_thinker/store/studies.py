@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, func, insert, select, update
 from sqlmodel import col
 
 from slow_thinker.models.base import new_id, now
@@ -24,6 +24,7 @@ from slow_thinker.store.records import USAGE_SUMS
 from slow_thinker.store.runs import reopen
 
 FINISHED = ("completed", "failed")
+FinishedRuns = dict[tuple[str, str], dict[int, str]]  # Case and arm -> repeat -> run id.
 
 _NEWEST_FIRST = col(StudyRow.created_at).desc()
 
@@ -38,11 +39,9 @@ def begin_study(leases: Leases, request: StudyRequest) -> tuple[StudyRecord, boo
             leases.take(db, study_id)
         except AlreadyRunning as error:
             raise AlreadyRunning(f"Study {error}") from None
-        own = {each.name for each in request.design.pairwise}
-        added = [each for each in _added_pairwise(db, study_id) if each.name not in own]
         fields = {
             "design_id": design_id,
-            "design": request.design.model_copy(update={"added_pairwise": added}).model_dump(mode="json"),
+            "design": _with_history(db, study_id, request).model_dump(mode="json"),
             "budget_usd": request.budget_usd,
             "status": "running",
             "finished_at": None,
@@ -50,6 +49,9 @@ def begin_study(leases: Leases, request: StudyRequest) -> tuple[StudyRecord, boo
         resumed = db.execute(update(StudyRow).filter_by(id=study_id), fields).rowcount > 0
         if resumed:
             _reopen_faulty_runs(db, study_id)
+            for run_id in request.rescored_run_ids:
+                if db.scalar(select(col(RunRow.status)).filter_by(id=run_id)) == "completed":
+                    reopen(db, run_id, "The study's new evaluators have yet to score it.")
         else:
             db.execute(insert(StudyRow), fields | {"id": study_id, "created_at": now()})
     return load_study(leases.store, study_id), resumed
@@ -64,9 +66,24 @@ def add_pairwise(store: Store, study_id: str, judges: Sequence[PairwiseEvaluator
         db.execute(update(StudyRow).filter_by(id=study_id).values(design=content))
 
 
-def _added_pairwise(db: Connection, study_id: str) -> list[PairwiseEvaluator]:
-    design = db.scalar(select(col(StudyRow.design)).filter_by(id=study_id))
-    return StudyDesign.model_validate(design).added_pairwise if design else []
+def _with_history(db: Connection, study_id: str, request: StudyRequest) -> StudyDesign:
+    """The request's design, with what no file can tell of a stored study."""
+    design, content = request.design, db.scalar(select(col(StudyRow.design)).filter_by(id=study_id))
+    if content is None:
+        return design
+    stored = StudyDesign.model_validate(content)
+    if request.extends and stored.id != request.extends:
+        raise InputError(
+            f"Study {study_id[:8]} has just been extended by someone else. Run the command again."
+        )
+    own = {each.name for each in design.pairwise}
+    return design.model_copy(
+        update={
+            "added_pairwise": [each for each in stored.added_pairwise if each.name not in own],
+            "extensions": max(stored.extensions, design.extensions),
+            "began_as_pilot": stored.began_as_pilot,
+        }
+    )
 
 
 def stored_replies(store: Store, run_id: str) -> dict[str, str]:
@@ -89,14 +106,23 @@ def resumable_study(store: Store, design: StudyDesign) -> str | None:
         return _unfinished(db, design)
 
 
+def latest_named(store: Store, name: str) -> StudyRecord | None:
+    with store.reading() as db:
+        row = db.execute(_named(name).limit(1)).first()
+        return _record(row, live_ids(db)) if row else None
+
+
 def designs_named(store: Store, name: str) -> list[StudyDesign]:
     with store.reading() as db:
         return [StudyDesign.model_validate(row.design) for row in _namesakes(db, name)]
 
 
 def _namesakes(db: Connection, name: str) -> Sequence[Row[Any]]:
-    named = col(StudyRow.design)["name"].as_string() == name
-    return db.execute(select(StudyRow).where(named).order_by(_NEWEST_FIRST)).all()
+    return db.execute(_named(name)).all()
+
+
+def _named(name: str) -> Select[Any]:
+    return select(StudyRow).where(col(StudyRow.design)["name"].as_string() == name).order_by(_NEWEST_FIRST)
 
 
 def _unfinished(db: Connection, design: StudyDesign) -> str | None:
@@ -172,6 +198,16 @@ def run_statuses(store: Store, study_id: str) -> dict[str, str]:
     with store.reading() as db:
         rows = db.execute(select(col(RunRow.id), col(RunRow.status)).filter_by(study_id=study_id))
         return {row.id: row.status for row in rows}
+
+
+def finished_runs(store: Store, study_id: str) -> FinishedRuns:
+    query = select(col(RunRow.case_name), col(RunRow.arm), col(RunRow.repeat), col(RunRow.id))
+    query = query.filter_by(study_id=study_id).where(col(RunRow.status).in_(FINISHED))
+    found: FinishedRuns = {}
+    with store.reading() as db:
+        for case, arm, repeat, run_id in db.execute(query):
+            found.setdefault((str(case), str(arm)), {})[int(repeat or 0)] = run_id
+    return found
 
 
 def score_settings(store: Store, study_id: str) -> dict[str, set[str]]:

@@ -29,10 +29,10 @@ def close_study(workspace: Workspace, study: StudyRecord) -> SlowThinkerError | 
 
 
 def _shortfall(progress: StudyProgress) -> SlowThinkerError | None:
-    if progress.stopped_by_budget:
+    if progress.stopped_by_budget and progress.finished < progress.runs:
         runs = formatting.counted(progress.stopped_by_budget, "run")
         return BudgetReached(f"{runs} stopped at a budget. Raise that budget_usd and run the study again.")
-    if left := progress.runs - progress.finished:
+    if (left := progress.runs - progress.finished) > 0:
         return SlowThinkerError(
             f"{formatting.counted(left, 'run')} did not finish. Fix the cause and run the study again."
         )

@@ -1,12 +1,14 @@
 """The `equal-cost` baseline: one model rewrites its plan until it has spent what the panel did."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from slow_thinker.models.call import Call
 from slow_thinker.models.errors import Outage
-from slow_thinker.models.study import EQUAL_COST
+from slow_thinker.models.study import EQUAL_COST, study_run_id
 from slow_thinker.protocol.faults import counted_calls
 from slow_thinker.runtime.session import Session
+from slow_thinker.store.database import Store
 from slow_thinker.store.records import load_run, stored_status
 from slow_thinker.store.studies import FINISHED, load_study
 
@@ -16,18 +18,22 @@ def has_matched_panel(run: Session, number: int) -> bool:
     cell, store = run.stored.cell, run.workspace.store
     if cell is None or cell.arm != EQUAL_COST:
         return False
-    study = load_study(store, cell.study_id)
-    if (panel := study.design.equal_cost_to) is None:  # One of the study's own arms has this name.
+    if (panel := _matched_arm(store, cell.study_id)) is None:  # One of the study's own arms has this name.
         return False
     if run.asker.calls_of("propose", number + 1):  # A resume decides as the run did before.
         return False
     if run.stored.plan:
         return True
-    panel_id = study.run_id(cell.case, panel, cell.repeat)
+    panel_id = study_run_id(cell.study_id, cell.case, panel, cell.repeat)
     if stored_status(store, panel_id) not in FINISHED:
         raise Outage(f"It matches the cost of “{panel}”, whose run hasn't finished. Run the study again.")
     own = counted_calls(run.stored.model_copy(update={"calls": run.asker.calls}))
     return is_nearest(own, counted_calls(load_run(store, panel_id, texts=False)), number)
+
+
+@lru_cache(maxsize=8)  # A design holds every case, so it is too large to read after each round.
+def _matched_arm(store: Store, study_id: str) -> str | None:
+    return load_study(store, study_id).design.equal_cost_to
 
 
 def is_nearest(own: Sequence[Call], panel: Sequence[Call], number: int) -> bool:

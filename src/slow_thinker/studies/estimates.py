@@ -14,7 +14,7 @@ def with_equal_cost(design: StudyDesign, arms: dict[str, Estimate]) -> dict[str,
     if design.equal_cost_to is None:
         return arms
     own, panel = arms[EQUAL_COST], arms[design.equal_cost_to]
-    runs, rounds = len(design.cases) * design.repeats, MAX_ROUNDS + 1
+    runs, rounds = design.runs_in(EQUAL_COST), MAX_ROUNDS + 1
     matched = replace(own, fewest_calls=runs, low_usd=own.low_usd / rounds)
     if panel.high_usd and not panel.unpriced:
         low = min(max(panel.low_usd, matched.low_usd), own.low_usd)
@@ -23,10 +23,10 @@ def with_equal_cost(design: StudyDesign, arms: dict[str, Estimate]) -> dict[str,
     return arms | {EQUAL_COST: matched}
 
 
-def judging_estimate(design: StudyDesign, judge: PairwiseEvaluator) -> Estimate:
+def judging_estimate(design: StudyDesign, judge: PairwiseEvaluator, pairs: int) -> Estimate:
     """Both orders of every pair."""
-    llm, per_case = judge.llm_config, 2 * len(design.compared_by(judge)) * design.repeats
-    calls = per_case * len(design.cases)
+    llm, calls = judge.llm_config, 2 * pairs
+    per_case = calls / len(design.cases)
     if (price := price_of(llm)) is None:
         return Estimate(calls, calls, unpriced=frozenset([llm.model]), models=(llm.model,))
     task_chars = sum(len(text) for case in design.cases for text in case.prompt.texts.values())

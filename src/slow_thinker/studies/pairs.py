@@ -39,6 +39,7 @@ def pairings(
         Pairing(judge, arms[arm], arms[against])
         for judge in judges
         for arm, against in study.design.compared_by(judge)
+        if arm in arms and against in arms
     ]
 
 

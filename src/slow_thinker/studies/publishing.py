@@ -6,9 +6,11 @@ from pathlib import Path
 
 from slow_thinker.files import write_atomically
 from slow_thinker.home import run_report_path, study_report_path
+from slow_thinker.inputs.study_arms import label
+from slow_thinker.models.errors import InputError
 from slow_thinker.models.findings import PairwiseComparison, StudyFindings
 from slow_thinker.models.run import RunRecord, StudyCell
-from slow_thinker.models.study import StudyRecord
+from slow_thinker.models.study import StudyDesign, StudyRecord
 from slow_thinker.models.study_outcome import StudyOutcome, StudyResults
 from slow_thinker.reports.publishing import publish_library, publish_run
 from slow_thinker.reports.study.page import write_study_report
@@ -16,6 +18,7 @@ from slow_thinker.reports.study.rows import Row, as_csv, as_json_lines, run_rows
 from slow_thinker.store.database import Store, open_store
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import load_study, run_statuses, score_settings, stored_study, study_progress
+from slow_thinker.studies.groups import split_column
 from slow_thinker.studies.pairs import pair_results
 
 
@@ -26,14 +29,27 @@ def study_runs(store: Store, study: StudyRecord) -> Iterator[RunRecord]:
 
 
 def study_rows(store: Store, study: StudyRecord) -> list[Row]:
-    return run_rows(study_runs(store, study), pair_results(store, study, study.design.all_pairwise))
+    rows = run_rows(study_runs(store, study), pair_results(store, study, study.design.all_pairwise))
+    return with_metadata(rows, study.design)
 
 
-def findings_of(store: Store, study: StudyRecord) -> StudyFindings:
+def with_metadata(rows: list[Row], design: StudyDesign) -> list[Row]:
+    columns = design.metadata_columns
+    by_case: dict[object, Row] = {
+        case.name: {f"metadata.{column}": case.metadata.get(column) for column in columns}
+        for case in design.cases
+    }
+    return [row | by_case[row["case"]] for row in rows]
+
+
+def findings_of(store: Store, study: StudyRecord, baseline: str | None = None) -> StudyFindings:
     from slow_thinker.studies.statistics.findings import study_findings  # SciPy is slow to import.
 
     pairs = list(pair_results(store, study, study.design.all_pairwise))
-    return study_findings(study, study_runs(store, study), score_settings(store, study.id), pairs)
+    found = study_findings(study, study_runs(store, study), score_settings(store, study.id), pairs, baseline)
+    if study.design.extensions:  # The unfinished runs that an extension dropped were paid for too.
+        return found.model_copy(update={"spent": study_progress(store, study).spent})
+    return found
 
 
 def pairwise_findings(cell: StudyCell | None, names: Collection[str]) -> list[PairwiseComparison]:
@@ -53,10 +69,21 @@ def refresh_studies(store: Store, study_ids: Iterable[str], notice: Callable[[st
 
 
 def publish_study(
-    store: Store, study_id: str, notice: Callable[[str], None], *, with_library: bool = True
+    store: Store,
+    study_id: str,
+    notice: Callable[[str], None],
+    *,
+    with_library: bool = True,
+    baseline: str | None = None,
+    split_by: str | None = None,
 ) -> StudyResults:
-    """Each part is written even if another can't be."""
+    """Each part is written even if another can't be. `baseline` and `split_by` hold for this report only."""
     study = load_study(store, study_id)
+    if baseline is not None and (baseline := label(baseline, "--baseline")) not in study.design.arms:
+        raise InputError(f"--baseline: should be one of the arms: {', '.join(study.design.arms)}.")
+    if split_by is not None:
+        column = split_column([case.metadata for case in study.design.cases], split_by)
+        study = study.model_copy(update={"design": study.design.model_copy(update={"split_by": column})})
     written: dict[str, object] = {}
 
     def exports() -> None:
@@ -66,7 +93,7 @@ def publish_study(
 
     def report() -> None:
         _write_missing_reports(store, study, notice)
-        written["findings"] = findings = findings_of(store, study)
+        written["findings"] = findings = findings_of(store, study, baseline)
         written["report"] = str(write_study_report(findings))
 
     def library() -> None:

@@ -70,9 +70,11 @@ def evaluator_failure(store: Store, study_id: str, runs: int = 1, cases: int = 1
 
 def ready_arms(workspace: Workspace, design: StudyDesign, *, budgeted: bool) -> None:
     """Check every arm's models and keys, and load embedded models. Call it on the main thread."""
-    prompts = {key: case.prompt for case in design.cases for key in case.config_ids.values()}
-    for key, prompt in prompts.items():
-        ready_run(workspace, RunRequest(prompt=prompt, config=design.configs[key]), budgeted=budgeted)
+    by_size = sorted(design.cases, key=lambda case: sum(map(len, case.prompt.texts.values())))
+    longest = {key: case.prompt for case in by_size for key in case.config_ids.values()}
+    for key, prompt in longest.items():
+        if key not in design.dropped_configs:  # Their models may be gone.
+            ready_run(workspace, RunRequest(prompt=prompt, config=design.configs[key]), budgeted=budgeted)
     judges = [each.llm_config for each in design.pairwise]
     ready_models(workspace, judges, budgeted=budgeted or design.has_run_budgets)
     check_pairwise(design, judges)
@@ -99,7 +101,7 @@ def run_all(
             due = {arm: each for arm, each in arms.items() if statuses.get(each.id) not in FINISHED}
             matching = due.pop(EQUAL_COST, None) if panel else None
             yield from (Work(partial(run_one, each), each.id) for each in due.values())
-            if matching and panel:
+            if matching and panel in arms:
                 yield Work(
                     partial(run_after, arms[panel], matching), matching.id, frozenset([arms[panel].id])
                 )

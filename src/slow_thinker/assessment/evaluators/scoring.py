@@ -20,6 +20,7 @@ from slow_thinker.models.evaluators import (
 from slow_thinker.models.grade import Grade, Unscored
 from slow_thinker.models.llm_config import LIMITS
 from slow_thinker.models.proposal import Proposal
+from slow_thinker.models.run import RunRecord
 from slow_thinker.puzzles import catalog as puzzles
 
 # Findings go into refiners' prompts, where each character is paid for.
@@ -51,6 +52,11 @@ def split_pairwise(config: Config) -> tuple[Config, list[PairwiseEvaluator]]:
     pairwise = [each for each in config.evaluators if each.type == "pairwise"]
     others = [each for each in config.evaluators if each.type != "pairwise"]
     return config.model_copy(update={"evaluators": others}), pairwise
+
+
+def prompt_for(evaluator: Evaluator, run: RunRecord) -> Prompt:
+    """The checker gets no reference, as its findings go to the refiners."""
+    return run.prompt.without_reference if evaluator.name == run.config.checker else run.prompt
 
 
 def score(evaluator: Evaluator, prompt: Prompt, proposal: Proposal, cancelled: threading.Event) -> Score:

@@ -25,6 +25,16 @@ def study(
     new: Annotated[
         bool, typer.Option("--new", help="Start afresh, even if this study is unfinished.")
     ] = False,
+    extend: Annotated[
+        bool,
+        typer.Option(
+            "--extend", help="Add the new cases, arms and repeats to the latest study of this name."
+        ),
+    ] = False,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="Run only the first N cases, as a pilot.")
+    ] = None,
+    overrides: options.Set = None,
     export: Export = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
@@ -32,7 +42,7 @@ def study(
     """Run every case in every arm, and compare the arms. An unfinished study is resumed."""
     from slow_thinker.studies.design import study_request
 
-    request = study_request(file, new=new)
+    request = study_request(file, new=new, extend=extend, limit=limit, overrides=overrides or ())
     if dry_run:
         return _estimate(request, as_json=as_json)
     _make_folder(export)
@@ -51,6 +61,12 @@ def studies(
         str | None,
         typer.Argument(metavar="[STUDY]", help="A UUID, a unique prefix of it, a name, or `last`."),
     ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="ARM", help="Compare the arms with this one.")
+    ] = None,
+    split_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Give the results for each value of this column.")
+    ] = None,
     export: Export = None,
     as_json: options.Json = False,
 ) -> None:
@@ -62,10 +78,12 @@ def studies(
     if study is None:
         if export:
             raise InputError("--export needs a study: slow-thinker studies last --export DIR.")
+        if baseline or split_by:
+            raise InputError("--baseline and --split-by need a study, such as `last`.")
         return show_studies(list_studies(), as_json=as_json)
     study_id = find_study(study)
     _make_folder(export)
-    outcome = republish(study_id, lambda text: note(text, "yellow"))
+    outcome = republish(study_id, lambda text: note(text, "yellow"), baseline=baseline, split_by=split_by)
     _finish(outcome, export, as_json=as_json)
 
 
@@ -73,14 +91,17 @@ def _estimate(request: "StudyRequest", *, as_json: bool) -> None:
     from slow_thinker.cli.console import note
     from slow_thinker.cli.study_view import show_study_estimate
     from slow_thinker.service.estimates import estimate_arms
-    from slow_thinker.service.studies import estimate_caveats
+    from slow_thinker.service.studies import estimate_caveats, left_to_do
     from slow_thinker.studies.design import uneven_checker
 
     if warning := uneven_checker(request.design):
         note(warning, "yellow")
+    for text in request.notes:
+        note(text, "yellow")
     for caveat in estimate_caveats(request):
         note(caveat)
-    show_study_estimate(request.design, estimate_arms(request, note), as_json=as_json)
+    request, pairs = left_to_do(request)
+    show_study_estimate(request.design, estimate_arms(request, note), pairs, as_json=as_json)
 
 
 def _make_folder(folder: Path | None) -> None:

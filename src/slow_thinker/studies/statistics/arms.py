@@ -44,7 +44,7 @@ def arm_findings(
     every = [run for repeats in runs.values() for run in repeats.values()]
     configs = [design.configs[key] for key in dict.fromkeys(case.config_ids[name] for case in design.cases)]
     endings = Counter(run.ending for run in every)
-    endings["missing"] = len(design.cases) * design.repeats - len(every)
+    endings["missing"] = design.runs_in(name) - len(every)
     plans = sum(run.has_plan for run in every)
     return ArmFindings(
         name=name,
@@ -57,7 +57,7 @@ def arm_findings(
         per_plan={measure: _per_plan(runs, measure) for measure in get_args(Measure) if plans},
         scores={
             evaluator: ArmScore(
-                estimate=_estimate([fmean(known.values()) for known in by_arm[name].values() if known]),
+                estimate=mean_of_cases(by_arm[name]),
                 unscored=sum(run.has_plan and evaluator not in run.scores for run in every),
                 worst_case=_worst_case(by_arm[name], list(by_arm.values())),
             )
@@ -88,6 +88,10 @@ def with_frontier(arms: Sequence[ArmFindings], evaluator: str) -> list[ArmFindin
             ):
                 frontiers[name].append(measure)
     return [arm.model_copy(update={"frontier": frontiers[arm.name]}) for arm in arms]
+
+
+def mean_of_cases(scores: Scores) -> Estimate | None:
+    return _estimate([fmean(known.values()) for known in scores.values() if known])
 
 
 def _estimate(case_means: list[float]) -> Estimate | None:

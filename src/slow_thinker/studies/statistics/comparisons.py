@@ -8,8 +8,10 @@ import numpy as np
 
 from slow_thinker.models.findings import ALPHA, NEGLIGIBLE, ArmComparison, Estimate, Verdict
 from slow_thinker.studies.statistics import inference
+from slow_thinker.studies.statistics.looks import FIRST_LOOK, Look
 
 Scores = Mapping[str, Mapping[int, float]]  # Case -> repeat -> score. An unknown score is absent.
+OnlyRepeats = Mapping[str, Mapping[str, list[int]]]  # Case -> its `only_repeats`.
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,8 @@ class _Pairs:
     def differences(self) -> inference.Values:
         return np.round(self.ours - self.theirs, inference.DIGITS)
 
-    @property
-    def estimate(self) -> Estimate:
-        return inference.mean_difference(self.ours, self.theirs)
+    def estimate(self, level: float) -> Estimate:
+        return inference.mean_difference(self.ours, self.theirs, level)
 
 
 @dataclass(frozen=True)
@@ -37,42 +38,73 @@ class _Evidence:
     p_worst: float
 
 
-def compare(evaluator: str, arms: Mapping[str, Scores], baseline: str) -> list[ArmComparison]:
-    """A verdict must hold whatever the unknown scores are, so no arm gains by going unscored."""
-    evidence = {arm: _weigh(scores, arms[baseline]) for arm, scores in arms.items() if arm != baseline}
+def compare(
+    evaluator: str,
+    arms: Mapping[str, Scores],
+    baseline: str,
+    look: Look = FIRST_LOOK,
+    only: OnlyRepeats | None = None,
+) -> list[ArmComparison]:
+    """A verdict must hold whatever the unknown scores are, so no arm gains by going unscored.
+
+    A run that the study doesn't ask for, by `only`, is no unknown score. Its counterpart is left out.
+    """
+    only, level = only or {}, look.level
+    evidence = {
+        arm: _weigh(_shared_with(baseline, scores, only), _shared_with(arm, arms[baseline], only))
+        for arm, scores in arms.items()
+        if arm != baseline
+    }
     p_known = inference.holm([each.p_known for each in evidence.values()])
     p_worst = inference.holm([each.p_worst for each in evidence.values()])
     comparisons = []
     for (arm, each), known, worst in zip(evidence.items(), p_known, p_worst, strict=True):
         differences = each.known.differences
-        estimate = each.known.estimate if len(differences) else None
-        verdict = _verdict(each, estimate, known, worst) if estimate else "no_data"
+        estimate = each.known.estimate(level) if len(differences) else None
+        verdict = _verdict(each, estimate, known, worst, level) if estimate else "no_data"
+        needed = if_extended = None
+        if estimate and verdict == "too_small":
+            needed = if_extended = inference.cases_needed(
+                differences, estimate, len(evidence), look.next_level
+            )
+            if not (look.extensions or look.began_as_pilot):
+                needed = inference.cases_needed(differences, estimate, len(evidence), level)
         comparisons.append(
             ArmComparison(
                 evaluator=evaluator,
                 arm=arm,
                 verdict=verdict,
                 difference=estimate,
-                p_value=worst if estimate else None,
+                p_value=min(1, worst * (ALPHA / level)) if estimate else None,
                 wins=int((differences > 0).sum()),
                 ties=int((differences == 0).sum()),
                 losses=int((differences < 0).sum()),
                 gaps=each.gaps,
-                cases_needed=inference.cases_needed(differences, estimate, len(evidence))
-                if estimate and verdict == "too_small"
-                else None,
+                cases_needed=needed,
+                cases_needed_if_extended=if_extended,
             )
         )
     return comparisons
 
 
-def _verdict(evidence: _Evidence, estimate: Estimate, p_known: float, p_worst: float) -> Verdict:
-    if p_worst < ALPHA:
+def _shared_with(arm: str, scores: Scores, only: OnlyRepeats) -> Scores:
+    return {
+        case: {repeat: score for repeat, score in known.items() if repeat in only[case][arm]}
+        if arm in only.get(case, ())
+        else known
+        for case, known in scores.items()
+    }
+
+
+def _verdict(
+    evidence: _Evidence, estimate: Estimate, p_known: float, p_worst: float, level: float
+) -> Verdict:
+    if p_worst < level:
         return "better" if estimate.mean > 0 else "worse"
-    if p_known < ALPHA:
+    if p_known < level:
         return "gaps"
     if _is_negligible(estimate):
-        return "same" if all(_is_negligible(pairs.estimate) for pairs in evidence.extremes) else "gaps"
+        return "same" if all(_is_negligible(pairs.estimate(level)) for pairs in evidence.extremes) else "gaps"
     return "too_small"
 
 

@@ -1,21 +1,23 @@
 """From a study's runs to its findings."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from slow_thinker.assessment.evaluators.scoring import evaluator_id
 from slow_thinker.models.call import Usage
 from slow_thinker.models.faults import Fault
-from slow_thinker.models.findings import ArmComparison, GridCell, GridRow, GridRun, StudyFindings
+from slow_thinker.models.findings import GridCell, GridRow, GridRun, StudyFindings
 from slow_thinker.models.pairwise import PairResult
 from slow_thinker.models.run import RunRecord
 from slow_thinker.models.study import StudyDesign, StudyRecord
 from slow_thinker.protocol.faults import faults_of, tally_faults
 from slow_thinker.studies.statistics.arms import ArmRuns, arm_findings, scores_of, total_usage, with_frontier
 from slow_thinker.studies.statistics.biases import BiasCount, count_own_plans, count_places
-from slow_thinker.studies.statistics.comparisons import compare
-from slow_thinker.studies.statistics.pairwise import judge_faults, pairwise_comparisons
+from slow_thinker.studies.statistics.looks import Look
+from slow_thinker.studies.statistics.pairwise import judge_faults
 from slow_thinker.studies.statistics.run_figures import RunFigures, figures_of
+from slow_thinker.studies.statistics.verdicts import Verdicts
 
 
 def study_findings(
@@ -23,12 +25,18 @@ def study_findings(
     runs: Iterable[RunRecord],
     stored: Mapping[str, set[str]] | None = None,
     pairs: Sequence[PairResult] = (),
+    baseline: str | None = None,
 ) -> StudyFindings:
     """Reads each run once and keeps only its figures. The calls' prompts and replies aren't needed.
 
     `stored` gives, for each name that the runs have scores under, the ids of the evaluators that gave them.
+    `baseline` is one chosen after the fact.
     """
     design = study.design
+    baseline = baseline or design.baseline
+    look = Look(design.extensions, design.began_as_pilot)
+    # With a free choice of baseline, any of the n(n-1)/2 pairs of arms could be shown, and not just n-1.
+    chosen = look if baseline == design.baseline else replace(look, choices=len(design.arms) / 2)
     graders = _graders(design, stored or {})
     evaluators = dict.fromkeys(name for ids in graders.values() for name in ids)
     main = next(iter(evaluators), None)
@@ -61,43 +69,42 @@ def study_findings(
                 failed.scores.update(dict.fromkeys(graders[case], 0.0))
     scores = {name: {arm: scores_of(table[arm], name) for arm in design.arms} for name in evaluators}
     arms = [arm_findings(arm, design, table[arm], scores) for arm in design.arms]
-    hit = {arm.name for arm in arms if arm.outages}
-    comparisons = [each for name in evaluators for each in compare(name, scores[name], design.baseline)]
-    judges, by_name = design.all_pairwise, {arm.name: arm for arm in arms}
-    faults += [each for judge in judges for each in judge_faults(judge, pairs)]
+    verdicts = Verdicts(design, baseline, scores, pairs, {arm.name: arm for arm in arms}, chosen, look)
+    faults += [each for judge in design.all_pairwise for each in judge_faults(judge, pairs)]
     return StudyFindings(
         id=study.id,
         name=design.name,
         status=study.status,
         created_at=study.created_at,
         budget_usd=study.budget_usd,
-        baseline=design.baseline,
+        baseline=baseline,
         repeats=design.repeats,
         evaluators=list(evaluators),
         faults=tally_faults(faults),
-        pairwise=[each for judge in judges for each in pairwise_comparisons(design, judge, pairs, by_name)],
+        pairwise=verdicts.by_judges(),
         arms=with_frontier(arms, main) if main else arms,
-        comparisons=[
-            _after_outage(each) if hit & {each.arm, design.baseline} else each for each in comparisons
-        ],
+        comparisons=[each for name in evaluators for each in verdicts.by_evaluator(name)],
         position_bias=places.biases(),
         self_preference=own_plans.biases(),
         unshuffled_votes=unshuffled_votes,
         grid=[
-            GridRow(case=case, cells=[_cell(table[arm], case, design.repeats, main) for arm in design.arms])
-            for case in configs
+            GridRow(
+                case=case.name,
+                cells=[
+                    _cell(table[arm], case.name, design.repeats_of(case, arm), main) for arm in design.arms
+                ],
+            )
+            for case in design.cases
         ],
         spent=total_usage([paid, assessment]),
         spent_on_assessment=assessment,
         shared_calls=shared_calls,
+        extensions=design.extensions,
+        began_as_pilot=design.began_as_pilot,
+        planned_baseline=None if baseline == design.baseline else design.baseline,
+        level=chosen.level,
+        split=verdicts.split(design.split_by, main) if design.split_by else None,
     )
-
-
-def _after_outage(comparison: ArmComparison) -> ArmComparison:
-    """A verdict that holds whatever the unfinished runs score stands. Otherwise they are needed, not more cases."""
-    if comparison.verdict in ("better", "worse", "same"):
-        return comparison
-    return comparison.model_copy(update={"verdict": "outage", "cases_needed": None})
 
 
 def _graders(design: StudyDesign, stored: Mapping[str, set[str]]) -> dict[str, dict[str, str]]:
@@ -121,7 +128,7 @@ def _graders(design: StudyDesign, stored: Mapping[str, set[str]]) -> dict[str, d
     return graders
 
 
-def _cell(runs: ArmRuns, case: str, repeats: int, main: str | None) -> GridCell:
+def _cell(runs: ArmRuns, case: str, repeats: Sequence[int], main: str | None) -> GridCell:
     listed = [
         GridRun(
             repeat=repeat,
@@ -132,7 +139,7 @@ def _cell(runs: ArmRuns, case: str, repeats: int, main: str | None) -> GridCell:
         )
         if (run := runs.get(case, {}).get(repeat))
         else GridRun(repeat=repeat, ending="missing")
-        for repeat in range(1, repeats + 1)
+        for repeat in repeats
     ]
     known = [run.score for run in listed if run.score is not None]
     return GridCell(score=fmean(known) if known else None, runs=listed)

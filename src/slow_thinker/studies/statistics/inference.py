@@ -17,10 +17,10 @@ POWER = 0.8
 DIGITS = 9  # Beyond these, a difference is rounding error.
 
 
-def mean_score(scores: ArrayLike) -> Estimate:
+def mean_score(scores: ArrayLike, alpha: float = ALPHA) -> Estimate:
     """The mean of values from 0 to 1, one for each case."""
     values = np.round(np.asarray(scores, float), DIGITS)
-    return _estimate(values, (0, 1), (0, 1), ALPHA)
+    return _estimate(values, (0, 1), (0, 1), alpha)
 
 
 def mean_difference(scores: ArrayLike, baseline: ArrayLike, alpha: float = ALPHA) -> Estimate:
@@ -100,9 +100,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
-def cases_needed(differences: Values, estimate: Estimate, comparisons: int) -> int:
+def cases_needed(differences: Values, estimate: Estimate, comparisons: int, level: float = ALPHA) -> int:
     """How many cases in all would likely confirm the difference seen, or the least that isn't negligible."""
-    alpha = ALPHA / comparisons
+    alpha = level / comparisons
     threshold = stats.norm.isf(alpha / 2)
     if not np.round(differences, DIGITS).any():
         # With no difference at all, the question is when the interval becomes negligible.

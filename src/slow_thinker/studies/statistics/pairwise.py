@@ -11,6 +11,7 @@ from slow_thinker.models.pairwise import PairResult
 from slow_thinker.models.study import StudyDesign
 from slow_thinker.studies.statistics import inference
 from slow_thinker.studies.statistics.comparisons import compare
+from slow_thinker.studies.statistics.looks import Look
 
 _EVEN = 0.5
 
@@ -20,6 +21,7 @@ def pairwise_comparisons(
     judge: PairwiseEvaluator,
     results: Sequence[PairResult],
     arms: Mapping[str, ArmFindings],
+    look: Look,
 ) -> Iterator[PairwiseComparison]:
     """The verdict tests the arm's share against a half. It must hold however the pairs with no result end."""
     against = judge.against or design.baseline
@@ -28,7 +30,9 @@ def pairwise_comparisons(
     ]
     by_arm = {arm: [each for each in begun if each.arm == arm] for arm, _ in design.compared_by(judge)}
     shares = {arm: _by_case(pairs, lambda pair: pair.share) for arm, pairs in by_arm.items()}
-    for tested in compare(judge.name, shares | {against: _by_case(begun, lambda _: _EVEN)}, against):
+    only = {case.name: case.only_repeats for case in design.cases}
+    even = {against: _by_case(begun, lambda _: _EVEN)}
+    for tested in compare(judge.name, shares | even, against, look, only):
         arm, other, pairs = arms[tested.arm], arms[against], by_arm[tested.arm]
         has_outage = arm.outages or other.outages or any(each.basis == "outage" for each in pairs)
         is_open = has_outage and tested.verdict not in ("better", "worse", "same")
@@ -41,14 +45,14 @@ def pairwise_comparisons(
             arm=arm.name,
             against=against,
             verdict="outage" if is_open else tested.verdict,
-            win_rate=inference.mean_score(rates) if rates else None,
+            win_rate=inference.mean_score(rates, look.level) if rates else None,
             p_value=tested.p_value,
             cases_needed=None if is_open else tested.cases_needed,
             wins=counts["win"],
             ties=counts["tie"],
             losses=counts["loss"],
             split=sum({reading.share for reading in each.readings} == {0, 1} for each in pairs),
-            unjudged=len(design.cases) * design.repeats - sum(each.share is not None for each in pairs),
+            unjudged=design.runs_in(arm.name, against) - sum(each.share is not None for each in pairs),
             faults_per_plan=fmean(faults) if faults else None,
             against_faults_per_plan=fmean(against_faults) if against_faults else None,
             cost_ratio=arm.ratio_to(other, "cost"),
