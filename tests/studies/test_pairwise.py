@@ -193,7 +193,7 @@ def test_evaluate_adds_it_to_a_finished_study_and_pays_once(run, study, provider
     assert slow_thinker("evaluate", "--study", done.id, "--base", base, "--replace").returncode == 0
     assert tally(publish_study(store, done.id, pytest.fail).findings.pairwise[0]) == (0, 2, 0, 0)
     with pytest.raises(InputError, match="Give --study ID"):
-        evaluation_request(["last"], base)
+        evaluation_request([list_runs(store)[0].id], base)
     other = {"evaluators": [judge | {"against": "strong"}]}
     with pytest.raises(InputError, match="with other settings"):
         evaluation_request([each.id for each in list_runs(store)], other)

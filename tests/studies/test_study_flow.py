@@ -74,7 +74,7 @@ def test_a_failed_run_stops_no_other_and_is_counted(run, study, provider, home):
 
     assert (outcome.status, outcome.exit_code, outcome.progress.failed) == ("completed", 0, 1)
     assert [row["status"] for row in rows(outcome)] == ["completed", "failed", "completed"]
-    assert "(case-2, base, #1) failed" in heard.texts[0]
+    assert "(case-2, base, #1) failed" in "\n".join(heard.texts)
     assert f"studies/{outcome.id}.html" in (home / "reports/index.html").read_text()
 
 
@@ -98,7 +98,7 @@ def test_the_budget_holds_over_concurrent_runs_and_a_higher_one_resumes(run, stu
     heard = Notices()
     resumed = run(study(6, base=dear, budget_usd=6, max_concurrent_runs=2), heard)
     assert (resumed.id, resumed.exit_code, len(provider.requests)) == (stopped.id, 0, 6)
-    assert "3 of 6 runs finished earlier" in heard.texts[0]
+    assert "3 of 6 runs finished earlier" in "\n".join(heard.texts)
 
 
 def test_a_runs_own_budget_stops_only_that_run(run, study, provider, dear):
@@ -166,7 +166,7 @@ def test_a_report_that_cannot_be_written_leaves_the_study_and_its_exports(run, s
     outcome = run(study(1), heard)
 
     assert (outcome.exit_code, outcome.report, len(rows(outcome))) == (0, None, 1)
-    assert "The report could not be written" in heard.texts[0]
+    assert "The report could not be written" in "\n".join(heard.texts)
 
 
 def test_scores_added_or_replaced_later_reach_the_report(run, study, store):

@@ -101,6 +101,10 @@ def _text(path: Path, encoding: str | None) -> str:
 
 
 def _json_rows(text: str, path: Path) -> Iterator[tuple[int, Cells | InputError]]:
+    if text.lstrip().startswith("["):
+        raise InputError(
+            f"{path}, line 1: starts a JSON list. Put one object on each line, with no list around them."
+        )
     # Not `splitlines`, which also splits at characters that a JSON string may hold.
     for line, content in enumerate(io.StringIO(text, newline=None), 1):
         where = f"{path}, line {line}"
