@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 
 from slow_thinker.models.run import StudyCell
 from slow_thinker.reports.pages import write_library, write_run_report
+from slow_thinker.store.importing import read_export, run_folders
 from tests.support import records
 from tests.support.browser import NARROW, WIDE, overflows, visit
+from tests.support.commands import ROOT
 from tests.support.recorded import NAMES, recorded_run
 
 TABS = {"Graph": ".graph", "Steps": ".steps", "Success metrics": ".metrics"}
@@ -294,3 +296,12 @@ def test_dark_on_screen_and_light_with_every_tab_in_a_whole_printout(browser, ru
         for content in TABS.values():
             expect(page.locator(f"{content}:visible")).to_have_count(1 + len(run.proposals))
         expect(page.locator(".exchange:visible")).to_have_count(0)
+
+
+@ON_BOTH_SCREENS
+def test_the_shipped_example_says_what_it_is_and_that_it_was_rewritten(browser, viewport):
+    [folder] = run_folders(ROOT / "examples" / "recorded")
+    with visit(browser, write_run_report(read_export(folder)), viewport=viewport) as page:
+        expect(page.locator("h1")).to_contain_text("recorded, model-written")
+        expect(page.locator("#plan")).to_contain_text("a rewrite that no voter has seen")
+        assert not overflows(page)
