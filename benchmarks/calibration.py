@@ -117,7 +117,8 @@ def repeated_looks(world, sizes, means, trials, *, pilot=False, seed=0):
                 (result,) = compare(
                     "score", _arms([baseline[:size], arm[:size]]), "0", Look(extensions, pilot)
                 )
-                ours = ours or result.verdict in ("better", "worse")
+                if ours := result.verdict in ("better", "worse"):
+                    break
         found += (ours, plain)
     return found / trials
 

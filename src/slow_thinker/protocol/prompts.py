@@ -1,7 +1,7 @@
 """The questions that proposers and voters are asked, from versioned Jinja templates."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from typing import Any, get_args
 
@@ -64,11 +64,14 @@ class Prompter:
         self._prompt = prompt
         self._config = config
         self._templates = _environment(tuple((built_in_templates() | {**config.prompts}).items()))
-        task = self._render("task")
-        models = [*config.llm_configs, *(config.voter_configs or [])]
+        self.task_message = Message(role="system", content=self._render("task"))
+
+    @cached_property  # Checking a study's cases needs only their tasks.
+    def presenter(self) -> Presenter:
+        models = [*self._config.llm_configs, *(self._config.voter_configs or [])]
         personas = [llm.persona for llm in models if llm.persona]
-        self.presenter = Presenter(masker([llm.model for llm in models], task, personas), prompt.constraints)
-        self.task_message = Message(role="system", content=task)
+        mask = masker([llm.model for llm in models], self.task_message.content, personas)
+        return Presenter(mask, self._prompt.constraints)
 
     def draft(self, slot: int) -> Question:
         llm = self._config.llm_for(slot)

@@ -45,7 +45,7 @@ def extended(store: Store, study: StudyRecord, request: StudyRequest) -> StudyRe
     kept = sum(map(len, finished.values()))
     notes = [
         f"Extending study {study.id[:8]}: {counted(design.run_count - kept, 'run')} to do, and {kept:,} kept.",
-        *merge.arm_notes(),
+        *merge.notes(),
     ]
     if rescored:
         notes.append(
@@ -137,14 +137,17 @@ class _Merge:
             for run_id in self._finished.get((old.name, arm), {}).values()
         ]
 
-    def arm_notes(self) -> list[str]:
-        return [
+    def notes(self) -> list[str]:
+        notes = [
             f"The arm “{given}” has the settings of the study's “{name}”, and goes by that name."
             if name in self._stored.arms
             else f"The arm “{given}” has changed, so it is a new arm, “{name}”."
             for given, name in self._arms.items()
             if given != name
         ]
+        if others := len(self._old_cases.keys() - self._cases.values()):
+            notes.append(f"The results also keep {counted(others, 'earlier case')} not among these.")
+        return notes
 
     def _config_ids(self, case: StudyCase) -> dict[str, str]:
         return {self._arms[arm]: key for arm, key in case.config_ids.items()}
