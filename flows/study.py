@@ -8,10 +8,13 @@ from prefect import flow
 from slow_thinker.env_file import read_dotenv
 from slow_thinker.flows.collaborate import run_protocol
 from slow_thinker.flows.evaluate import judge_pair
+from slow_thinker.models.errors import SlowThinkerError
 from slow_thinker.models.study import StudyRecord, StudyRequest
 from slow_thinker.runtime.orchestration.flow_runs import id_for_flow_run, label_flow_run
 from slow_thinker.runtime.stages import opaque
 from slow_thinker.runtime.workspace import Workspace
+from slow_thinker.store.budget import StudyBudgetReached
+from slow_thinker.studies.alerts import budget_stop, is_scheduled, score_fall, with_faults
 from slow_thinker.studies.closing import close_study
 from slow_thinker.studies.design import deployed_study_request
 from slow_thinker.studies.judging import PairJudging
@@ -40,6 +43,8 @@ def run_study(workspace: Workspace, request: StudyRequest, listener: StudyListen
     finally:
         shortfall = close_study(workspace, record)
     listener.study_reported(report_study(workspace, record.id))
+    if isinstance(stop, StudyBudgetReached):
+        stop = budget_stop(workspace.store, record)
     if stop := stop or shortfall:
         raise stop
 
@@ -58,12 +63,20 @@ def run_share(
 def study(study: str | dict[str, Any]) -> str:
     """Pick this to compare settings over many cases. Each flow run is a new study; Retry resumes it.
 
+    A scheduled firing fails if its score fell since the one before.
+
     Args:
         study: A study file's path on the worker, or the study itself. Never a key.
     """
     read_dotenv()
     study_id = id_for_flow_run()
     request = deployed_study_request(study_id, study)
-    with Workspace() as workspace:
-        run_study(workspace, request, StudyListener())
+    listener = StudyListener()
+    try:
+        with Workspace() as workspace:
+            run_study(workspace, request, listener)
+    except SlowThinkerError as error:
+        raise with_faults(error, listener.results) from None
+    if (fall := score_fall(listener.results)) and is_scheduled():
+        raise fall
     return study_id

@@ -194,6 +194,7 @@ class StudyFindings(Record):
     status: Status
     created_at: datetime
     budget_usd: float | None
+    budget_stops: int = 0  # Runs that their own budget or the study's has stopped.
     baseline: str
     repeats: int
     evaluators: list[str]  # The first gives the main score.

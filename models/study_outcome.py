@@ -4,6 +4,7 @@ from slow_thinker.models.base import Record
 from slow_thinker.models.findings import StudyFindings
 from slow_thinker.models.run import Status
 from slow_thinker.models.study import StudyProgress
+from slow_thinker.models.trend import StudyComparison
 
 
 class StudyResults(Record):
@@ -12,6 +13,9 @@ class StudyResults(Record):
     report: str | None = None
     csv: str | None = None
     jsonl: str | None = None
+    proposals_csv: str | None = None
+    proposals_jsonl: str | None = None
+    change: StudyComparison | None = None  # Since the study of this name before it.
     findings: StudyFindings | None = None
 
 

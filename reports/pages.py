@@ -13,11 +13,14 @@ from slow_thinker.reports.run.run_view import run_context
 __all__ = ["render_page", "write_library", "write_run_report"]
 
 
-def write_run_report(run: RunRecord) -> Path:
-    return write_atomically(run_report_path(run.id), render_page("run/page.html", **run_context(run)))
+def write_run_report(run: RunRecord, study_name: str | None = None) -> Path:
+    page = render_page("run/page.html", **run_context(run, study_name))
+    return write_atomically(run_report_path(run.id), page)
 
 
-def write_library(runs: list[RunSummary], studies: list[StudyRecord]) -> Path:
+def write_library(
+    runs: list[RunSummary], studies: list[StudyRecord], tasks: dict[str, str] | None = None
+) -> Path:
     return write_atomically(
-        library_path(), render_page("library/page.html", **library_context(runs, studies))
+        library_path(), render_page("library/page.html", **library_context(runs, studies, tasks))
     )

@@ -54,6 +54,7 @@ def _environment() -> Environment:
     environment = Environment(
         loader=_LOADER,
         autoescape=True,
+        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -27,11 +27,12 @@ from slow_thinker.reports.run.passages import Passages
 from slow_thinker.reports.run.quoting import Quoter, card_id
 from slow_thinker.reports.run.revision import revision_changes
 from slow_thinker.reports.run.timeline import timeline
+from slow_thinker.reports.study.rows import delivered_scores
 
 OUTLINE_LENGTH = 16  # The most steps, owners or checks that are listed where space is short.
 
 
-def run_context(run: RunRecord) -> dict[str, object]:
+def run_context(run: RunRecord, study_name: str | None = None) -> dict[str, object]:
     candidates = Candidates(run)
     matcher = Matcher()
     origins = lineage.trace(run.proposals, matcher)
@@ -42,6 +43,8 @@ def run_context(run: RunRecord) -> dict[str, object]:
     anchor = (delivered or run.proposals[-1]) if len(run.proposals) > 1 else None
     return {
         "run": run,
+        "study_name": study_name,
+        "study_scores": delivered_scores(run),
         "plan": run.plan,
         "winner": candidates.winner,  # The plan that was voted for.
         "delivered": delivered,

@@ -1,12 +1,19 @@
 """The geometry of a study's charts. Places are percentages, so a chart fits any width and its text stays put."""
 
 import math
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC
+from itertools import count, pairwise
 
-from slow_thinker.models.findings import ArmFindings, Estimate, Measure, StudyFindings
+from slow_thinker.models.findings import Estimate, Measure, StudyFindings
+from slow_thinker.models.trend import Trend
 
 Point = tuple[float, float]
+
+_SMALLEST_PLOT = (240, 230)  # In pixels. Numbers that are apart at this size are apart at any larger one.
+_NUMBER_WIDTH = 20
+_DATE_TICKS = 4
 
 
 @dataclass(frozen=True)
@@ -45,13 +52,15 @@ class Axis:
 @dataclass(frozen=True)
 class Mark:
     number: int  # The arm's, from 1.
-    arm: ArmFindings
+    name: str
     x: float
     y: float
     across: Point | None = None
     upright: Point | None = None
     filled: bool = True
     open_ended: bool = False  # The true place is somewhere to the right.
+    numbered: bool = True  # Otherwise it is only a dot.
+    shift: Point = (0, 0)  # In pixels, from its place to its number.
 
 
 @dataclass(frozen=True)
@@ -80,7 +89,7 @@ def score_against(findings: StudyFindings, measure: Measure) -> Chart | None:
     marks = [
         Mark(
             number,
-            arm,
+            arm.name,
             x.at(amount.mean),
             y.down(score.mean),
             across=(x.at(amount.interval[0]), x.at(amount.interval[1])) if amount.interval else None,
@@ -94,7 +103,7 @@ def score_against(findings: StudyFindings, measure: Measure) -> Chart | None:
     return Chart(
         x_ticks=[(x.at(tick), _tick(tick, x, measure)) for tick in x.ticks],
         y_ticks=_score_ticks(y),
-        marks=marks,
+        marks=_spread(marks),
         lines=[(None, start, end) for start, end in pairwise(frontier)],
     )
 
@@ -105,15 +114,75 @@ def score_by_round(findings: StudyFindings) -> Chart | None:
         return None
     means = [each.mean for arm in findings.arms for each in arm.by_round]
     x, y = Axis(-0.5, rounds - 0.5, 1), _score_axis([min(means) - 0.05, max(means) + 0.05])
+    series = {
+        arm.name: [(x.at(each.round), y.down(each.mean)) for each in arm.by_round] for arm in findings.arms
+    }
+    return _line_chart(series, [(x.at(number), str(number)) for number in range(rounds)], y)
+
+
+def score_by_firing(trend: Trend) -> Chart | None:
+    """Of the finished firings that have the last one's cases and evaluator."""
+    own = trend.firings[-1]
+    firings = [each for each in trend.firings if each.status in ("completed", "failed") and each.is_like(own)]
+    scores = {
+        arm: {place: found.mean for place, each in enumerate(firings) if (found := each.estimate(arm))}
+        for arm in own.arms
+    }
+    means = [mean for by_place in scores.values() for mean in by_place.values()]
+    if len(firings) < 2 or not means:
+        return None
+    x, y = Axis(-0.5, len(firings) - 0.5, 1), _score_axis([min(means) - 0.05, max(means) + 0.05])
+    days = [each.created_at.astimezone(UTC) for each in firings]
+    style = "%H:%M" if days[0].date() == days[-1].date() else "%d %b"
+    ticked = range(len(firings) - 1, -1, -math.ceil(len(firings) / _DATE_TICKS))
+    series = {
+        arm: [(x.at(place), y.down(mean)) for place, mean in by_place.items()]
+        for arm, by_place in scores.items()
+    }
+    return _line_chart(series, [(x.at(place), f"{days[place]:{style}}") for place in ticked], y)
+
+
+def _line_chart(series: dict[str, list[Point]], x_ticks: list[tuple[float, str]], y: Axis) -> Chart:
+    """A line for each arm, with its number at the end."""
     marks: list[Mark] = []
     lines: list[tuple[int | None, Point, Point]] = []
-    for number, arm in enumerate(findings.arms, 1):
-        # Arms often start from the same score, so each stands a little to the side.
-        aside = 0.5 * (number - (len(findings.arms) + 1) / 2) / len(findings.arms)
-        points = [(x.at(each.round + aside), y.down(each.mean)) for each in arm.by_round]
-        marks += [Mark(number, arm, *point) for point in points]
+    for number, (name, points) in enumerate(series.items(), 1):
+        marks += [Mark(number, name, *point, numbered=point == points[-1]) for point in points]
         lines += [(number, start, end) for start, end in pairwise(points)]
-    return Chart([(x.at(number), str(number)) for number in range(rounds)], _score_ticks(y), marks, lines)
+    return Chart(x_ticks, _score_ticks(y), _spread(marks), lines)
+
+
+def _spread(marks: list[Mark]) -> list[Mark]:
+    """Moves aside each number that would cover another mark. A dot stays at the true place."""
+    width, height = _SMALLEST_PLOT
+    places = [(mark.x * width / 100, mark.y * height / 100) for mark in marks]
+    taken: list[Point] = []
+    spread = []
+    for index, (mark, (x, y)) in enumerate(zip(marks, places, strict=True)):
+        if not mark.numbered:
+            spread.append(mark)
+            continue
+        others = places[:index] + places[index + 1 :]
+        for dx, dy in _shifts():
+            spot = (x + dx, y + dy)
+            is_clear = all(math.dist(spot, each) >= _NUMBER_WIDTH for each in taken) and all(
+                math.dist(spot, each) >= 0.7 * _NUMBER_WIDTH for each in others
+            )
+            if is_clear and spot[0] >= 0 and spot[1] <= height:  # The axes' labels lie beyond.
+                taken.append(spot)
+                spread.append(replace(mark, shift=(dx, dy)))
+                break
+    return spread
+
+
+def _shifts() -> Iterator[Point]:
+    """None, and then round ever wider rings."""
+    yield 0, 0
+    for ring in count(1):
+        for step in range(8 * ring):
+            angle = math.pi * (step / (4 * ring) - 0.25)
+            reach = 1.1 * _NUMBER_WIDTH * ring
+            yield round(reach * math.cos(angle)), round(reach * math.sin(angle))
 
 
 def difference_axis(estimates: list[Estimate]) -> Axis:

@@ -6,18 +6,31 @@ from typing import get_args
 from slow_thinker.files import write_atomically
 from slow_thinker.home import study_report_path
 from slow_thinker.models.findings import Measure, StudyFindings
+from slow_thinker.models.study import StudyDesign
+from slow_thinker.models.trend import Trend
 from slow_thinker.reports import formatting
 from slow_thinker.reports.rendering import render_page
 from slow_thinker.reports.run.summary import markdown_text
+from slow_thinker.reports.study import change_text, downloads, pairwise_text, setup_text, split_text
 from slow_thinker.reports.study import charts as study_charts
-from slow_thinker.reports.study import pairwise_text, split_text
 from slow_thinker.reports.study import text as study_text
 
 FIRST_PLACE = "the plan shown first"
 OWN_PLANS = "plans by the voter's own model"
+_EXPORTS = {
+    "Runs (CSV)": ".csv",
+    "Runs (JSON Lines)": ".jsonl",
+    "Proposals (CSV)": ".proposals.csv",
+    "Proposals (JSON Lines)": ".proposals.jsonl",
+}
 
 
-def write_study_report(findings: StudyFindings) -> Path:
+def write_study_report(
+    findings: StudyFindings, design: StudyDesign | None = None, trend: Trend | None = None
+) -> Path:
+    path = study_report_path(findings.id)
+    firings = trend.firings if trend else []
+    rescored = firings[-1].rescored if firings else []
     page = render_page(
         "study/page.html",
         study=findings,
@@ -36,8 +49,21 @@ def write_study_report(findings: StudyFindings) -> Path:
         ),
         first_place=FIRST_PLACE,
         own_plans=OWN_PLANS,
+        setups=setup_text.arm_setups(design) if design else {},
+        titles={case.name: case.prompt.title for case in design.cases} if design else {},
+        meanings=setup_text.score_meanings(design, findings.evaluators, rescored) if design else {},
+        trend=trend if len(firings) > 1 else None,
+        trend_chart=trend and study_charts.score_by_firing(trend),
+        reported_studies={each.id for each in firings if study_report_path(each.id).exists()},
+        changes=change_text,
+        svg=downloads,
+        exports={
+            label: name
+            for label, end in _EXPORTS.items()
+            if (path.parent / (name := path.stem + end)).exists()
+        },
     )
-    return write_atomically(study_report_path(findings.id), page)
+    return write_atomically(path, page)
 
 
 def study_markdown(findings: StudyFindings) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from slow_thinker.models.call import Usage
 from slow_thinker.models.pairwise import PairResult
 from slow_thinker.models.run import RunRecord
-from slow_thinker.protocol.faults import counted_calls, describe, faults_of
+from slow_thinker.protocol.faults import counted_calls, describe, faults_of, outages_of
 
 Row = dict[str, str | int | float | bool | None]
 
@@ -23,7 +23,6 @@ def run_row(run: RunRecord) -> Row:
     counted, faults = counted_calls(run), faults_of(run)
     outages = [fault for fault in faults if fault.kind == "outage"]
     winner = next((each for each in run.proposals if plan and each.id == plan.proposal_id), None)
-    scores = {s.evaluator: s.value for s in run.scores if plan and s.proposal_id == plan.delivered_id}
     # A panel's only finalist has beaten nobody.
     had_rivals = plan and len([*plan.tally, *plan.merged, *plan.screened_out]) > 1
     is_credited = (had_rivals or run.config.num_proposers == 1) and not outages
@@ -59,9 +58,17 @@ def run_row(run: RunRecord) -> Row:
         "error": run.error,
         "outage": describe(outages) or None,
         "evaluator_error": describe(fault for fault in faults if fault.kind == "unscored") or None,
-        **{f"score.{each.name}": None for each in run.config.evaluators},
-        **{f"score.{name}": None if outages else value for name, value in scores.items()},
+        **{f"score.{name}": value for name, value in delivered_scores(run).items()},
     }
+
+
+def delivered_scores(run: RunRecord) -> dict[str, float | None]:
+    """By evaluator. A run that met an outage has no known score."""
+    scores = {s.evaluator: s.value for s in run.scores if run.plan and s.proposal_id == run.plan.delivered_id}
+    unknown: dict[str, float | None] = dict.fromkeys(
+        [*(each.name for each in run.config.evaluators), *scores]
+    )
+    return unknown if outages_of(run) else unknown | scores
 
 
 def run_rows(runs: Iterable[RunRecord], pairs: Iterable[PairResult] = ()) -> list[Row]:

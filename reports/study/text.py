@@ -91,7 +91,13 @@ def warnings(findings: StudyFindings) -> list[str]:
     main = findings.main_evaluator
     total = sum(sum(arm.endings.values()) for arm in findings.arms)
     found = [fault_sentence(fault) for fault in findings.faults]
-    if findings.status != "completed":
+    if findings.budget_stops and findings.status == "interrupted":
+        budget = "" if findings.budget_usd is None else f" of {formatting.dollars(findings.budget_usd)}"
+        found.append(
+            f"A budget stopped the study, with {formatting.cost(findings.spent)}{budget} spent, so these findings"
+            " are partial. To go on, raise budget_usd and run it again."
+        )
+    elif findings.status != "completed":
         state = "is still running" if findings.status == "running" else f"ended as {findings.status}"
         found.append(f"The study {state}, so these findings are partial.")
 
@@ -157,7 +163,7 @@ def headline(findings: StudyFindings, comparison: ArmComparison) -> str:
         return f"{arm} can't be compared with {baseline}: no case has a score in both."
     cases = counted(difference.cases, "case")
     price = _price(findings.arm(comparison.arm), findings.arm(findings.baseline))
-    so_far = f"{signed(difference.mean)} over {cases}{price}"
+    so_far = f"{_gap(difference.mean)} over {cases}{price}"
     if comparison.verdict == "too_small":
         return (
             f"This study is too small to tell {arm} from {baseline} ({so_far});"
@@ -176,6 +182,12 @@ def headline(findings: StudyFindings, comparison: ArmComparison) -> str:
         ", though so few cases leave the size of the gap open" if difference.low < 0 < difference.high else ""
     )
     return f"{arm} scored {size} {direction} than {baseline} over {cases}{price}{doubt}."
+
+
+def _gap(difference: float) -> str:
+    if not round(difference, 2):
+        return "their scores are level"
+    return f"it scored {abs(difference):.2f} {'higher' if difference > 0 else 'lower'}"
 
 
 def _no_verdict(arm: ArmFindings, baseline: ArmFindings) -> str:

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from slow_thinker.flows.study import study as study_flow
 from slow_thinker.models.errors import InputError
 from slow_thinker.runtime.requests import deployed_request
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import list_studies
 from tests.support.cluster import slowly
-from tests.support.commands import wait_until, write_json
+from tests.support.commands import ROOT, wait_until, write_json
+from tests.support.firings import nightly, scoring, webhook
 from tests.support.standin import Answer
 
 CANARY = "sk-canary-0123456789abcdef"
@@ -169,6 +171,24 @@ def test_a_study_and_then_its_schedule(cluster, folder, provider, store):
     studies = list_studies(store)
     assert [(each.status, each.design_id) for each in studies] == [("completed", first.design_id)] * 2
     assert [len(list_runs(store, study_id=each.id)) for each in studies] == [2, 2]
+
+
+def test_a_firing_whose_score_fell_fails_and_calls_the_webhook(cluster, folder, provider, prefect):
+    with webhook() as (url, received):
+        script = [sys.executable, ROOT / "examples" / "notify_webhook.py", url]
+        with subprocess.Popen(script, env=cluster.environment(), cwd=cluster.folder) as setting_up:
+            before = nightly(provider, cases=1)
+            provider.script = scoring(lambda seen: True)
+            study_flow(before)
+        assert setting_up.returncode == 0
+        provider.script = scoring(lambda seen: False)
+
+        fired = cluster.ended(cluster.start("study/scheduled", study=before))
+
+        assert fired["state_type"] == "FAILED"
+        assert "“base” from 1.00 to 0.00 over 1 case" in fired["state"]["message"]
+        [body] = slowly(lambda: received)
+        assert json.loads(body) == {"text": f"{fired['name']}: {fired['state']['message']}"}
 
 
 @pytest.mark.parametrize(

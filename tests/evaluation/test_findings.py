@@ -45,7 +45,7 @@ def paired(base, arm, **options):
         ([0.5] * 8 + [None] * 4, [0.6] * 12, "gaps", "4 missing scores"),
         ([0.1] * 12, [0.9] * 11 + [None], "better", "over 11 cases"),
         ([0.5] * 8 + ["missing"] * 4, [0.9] * 8 + ["missing"] * 4, "better", "over 8 cases"),
-        ([0.5] * 12, [0.9] * 8 + ["failed"] * 4, "too_small", "+0.10 over 12 cases"),
+        ([0.5] * 12, [0.9] * 8 + ["failed"] * 4, "too_small", "it scored 0.10 higher over 12 cases"),
     ],
 )
 def test_verdicts(base, arm, verdict, words):

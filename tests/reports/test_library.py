@@ -7,10 +7,14 @@ from slow_thinker.files import write_atomically
 from slow_thinker.home import study_report_path
 from slow_thinker.models.base import new_id
 from slow_thinker.models.case import Prompt
+from slow_thinker.models.run import StudyCell
 from slow_thinker.models.study import StudyDesign, StudyRecord
 from slow_thinker.reports.pages import write_library, write_run_report
 from tests.support import records
 from tests.support.browser import NARROW, overflows, visit
+from tests.support.commands import wait_until
+from tests.support.firefox import firefox
+from tests.support.studies import ONE_CALL, MadeUpStudy
 
 
 @pytest.fixture
@@ -98,3 +102,74 @@ def test_an_empty_library(browser):
     with visit(browser, write_library([], [])) as page:
         expect(page.locator("main")).to_contain_text("No runs yet")
         expect(page.locator(".eyebrow")).to_contain_text("UTC")
+
+
+def test_studies_and_tasks_are_searched_and_filtered(browser, runs):
+    study = MadeUpStudy({"solo": ONE_CALL}, cases=2, name="Nightly check").record
+    cell = StudyCell(study_id=study.id, case="case-01", arm="solo", repeat=1)
+    runs[0] = runs[0].model_copy(update={"cell": cell, "decided_by": "tie_break"})
+    tasks = {runs[1].prompt_id: "Record a pilot in Lisbon."}
+    with visit(browser, write_library(runs, [study], tasks)) as page:
+        for words, found, studies in [
+            ("lisbon pilot", [1], 0),
+            ("nightly", [0], 1),
+            (study.id[:8], [0], 1),
+            ("case-01", [0], 1),
+            ("case-02", [], 1),
+        ]:
+            page.get_by_label("Search").fill(words)
+            assert (listed(page, runs), page.locator("#studies tbody tr:visible").count()) == (found, studies)
+        for name, value, found in [
+            ("study", study.id, [0]),
+            ("study", "none", [3, 2, 1]),
+            ("decided", "fallback", [2]),
+            ("decided", "tie_break", [0]),
+        ]:
+            page.get_by_role("button", name="Clear filters").click()
+            page.locator(f"select[name={name}]").select_option(value)
+            assert listed(page, runs) == found
+
+
+def test_filters_outlast_a_reload_back_and_the_library_link(browser, runs):
+    with visit(browser, write_library(runs, [])) as page:
+        page.locator("select[name=status]").select_option("completed")
+        page.get_by_label("Sort by").select_option(label="Cheapest")
+        assert page.evaluate("location.search") == "?status=completed&sort=cost"
+
+        def is_as_it_was():
+            expect(page.locator("#count")).to_have_text("3 of 4 runs")
+            assert listed(page, runs) == [1, 2, 0]
+            expect(page.get_by_label("Sort by")).to_have_value("cost")
+
+        page.evaluate("sessionStorage.clear()")  # The address alone is enough.
+        page.reload()
+        is_as_it_was()
+        for leave in (
+            lambda: page.evaluate("history.back()"),
+            page.get_by_role("link", name="Library").click,
+        ):
+            page.locator("tr[data-id] a").first.click()
+            expect(page.locator("#provenance")).to_contain_text(runs[1].id)
+            leave()
+            is_as_it_was()
+
+
+def test_firefox_restores_the_filters_too(runs, tmp_path):
+    view = """[location.search, filters.status.value, filters.sort.value,
+        ...[...document.querySelectorAll("tr[data-id]")].map((row) => row.dataset.id)].join()"""
+    wanted = ",".join(
+        ["?status=completed&sort=cost", "completed", "cost", *(runs[each].id for each in (1, 2, 0))]
+    )
+    with firefox(tmp_path / "profile") as tab:
+        tab.goto(write_library(runs, []))
+        tab.evaluate("""for (const [name, value] of [["status", "completed"], ["sort", "cost"]]) {
+            filters[name].value = value;
+            filters[name].dispatchEvent(new Event("input", { bubbles: true }));
+        }""")
+        for leave in ("history.back()", "document.querySelector('nav .away').click()"):
+            tab.evaluate("document.querySelector('tr[data-id] a').click()")
+            wait_until(lambda: tab.evaluate("document.readyState == 'complete' && !!window.provenance"), 30)
+            tab.evaluate(leave)
+            wait_until(lambda: tab.evaluate(view) == wanted, 30)
+        tab.evaluate("window.stale = true; location.reload()")
+        wait_until(lambda: tab.evaluate(f"!window.stale && {view}") == wanted, 30)

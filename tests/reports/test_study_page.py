@@ -1,3 +1,8 @@
+import math
+from base64 import b64decode
+from itertools import combinations
+from xml.etree import ElementTree
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -92,3 +97,30 @@ def test_an_axis_covers_its_range_in_a_few_steps(high, share):
     axis = Axis.round_about(high * share, high)
     assert axis.low <= high * share + 1e-6 * high and axis.high >= high * (1 - 1e-6)
     assert 2 <= len(axis.ticks) <= 6
+
+
+def test_each_chart_downloads_as_a_standalone_svg(browser, study):
+    with visit(browser, write_study_report(study.findings(), study.record.design)) as page:
+        links = page.get_by_role("link", name="Download SVG")
+        assert links.count() == page.locator(".plot, table:has(.range)").count() == 6
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download SVG: Score by round").click()
+        assert download.value.suggested_filename == f"study-{study.record.id[:8]}-rounds.svg"
+        assert MARKUP in ElementTree.parse(download.value.path()).getroot().itertext()
+        for address in links.evaluate_all("links => links.map(link => link.href)"):
+            drawing = ElementTree.fromstring(b64decode(address.partition(",")[2]))
+            assert drawing.findall(".//{http://www.w3.org/2000/svg}circle")
+
+
+def test_on_a_phone_marks_stay_apart_and_cases_and_scales_stay_in_view(browser):
+    study = MadeUpStudy({f"arm-{number}": ONE_CALL for number in range(7)}, cases=1)
+    for arm in study.settings:
+        study.add(arm, "case-01", 1, seed=1)
+    with visit(browser, write_study_report(study.findings(), study.record.design), viewport=NARROW) as page:
+        boxes = [each.bounding_box() for each in page.locator(".plot").first.locator(".mark circle").all()]
+        assert len(boxes) == 7
+        assert all(math.dist((a["x"], a["y"]), (b["x"], b["y"])) >= 18 for a, b in combinations(boxes, 2))
+        page.locator(".grid").evaluate("grid => grid.scrollLeft = 1000")
+        for kept in (page.locator(".grid tbody th"), page.get_by_role("link", name="Library")):
+            assert 0 <= kept.bounding_box()["x"] <= NARROW["width"] - kept.bounding_box()["width"]
+        assert page.locator("#differences .scale:visible").count() == 6

@@ -23,7 +23,7 @@ def test_after_each_command(prefect, provider, store, home, tmp_path):
     assessors = write_json(tmp_path / "assessors.json", assessors)
 
     def files():
-        return {path.suffix: path.read_text("utf-8") for path in home.glob("reports/studies/*")}
+        return {"".join(path.suffixes): path.read_text("utf-8") for path in home.glob("reports/studies/*")}
 
     def brings_up_to_date(*command):
         for path in home.glob("reports/studies/*"):
@@ -31,7 +31,7 @@ def test_after_each_command(prefect, provider, store, home, tmp_path):
         assert slow_thinker(*command).returncode == 0
         written = files()
         publish_study(store, study.id, pytest.fail)
-        assert written == files() and len(written) == 3, command
+        assert written == files() and len(written) == 6, command
         return written
 
     brings_up_to_date("resume", run_id)

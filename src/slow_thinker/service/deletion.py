@@ -27,14 +27,22 @@ def delete_everywhere(store: Store, deletion: Deletion, notice: Callable[[str], 
 
     had_library = library_path().exists()
     changed_studies = {cell.study_id for cell in deletion.cells.values()}
+    later_firings = _pages_naming({*deletion.studies, *changed_studies})
     _delete_reports(deletion.run_ids, {*deletion.studies, *changed_studies})
     clear_logs()
     try:
         compact_databases(store)
     finally:
-        refresh_studies(store, changed_studies, notice)
+        refresh_studies(store, [*changed_studies, *later_firings], notice)
         if had_library:
             publish_library(store)
+
+
+def _pages_naming(study_ids: set[str]) -> list[str]:
+    """The studies whose trend shows one of these."""
+    pages = study_report_path("any").parent.glob("*.html") if study_ids else []
+    texts = ((page.stem, page.read_text("utf-8")) for page in pages)
+    return [study_id for study_id, text in texts if any(each in text for each in study_ids)]
 
 
 def compact_databases(store: Store) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from slow_thinker.models.errors import InputError, SlowThinkerError
 from slow_thinker.models.study import StudyProgress, StudyRecord, StudyRequest
 from slow_thinker.models.study_outcome import StudyOutcome
+from slow_thinker.models.trend import StudyComparison
 from slow_thinker.reports.study.rows import Row
 from slow_thinker.runtime.cancellation import Cancellation
 from slow_thinker.runtime.orchestration.caller import Caller
@@ -60,6 +61,12 @@ def list_studies() -> list[tuple[StudyRecord, StudyProgress]]:
 def find_study(study: str) -> str:
     """The id for a UUID, a unique prefix of it, a name, or `last`."""
     return stored.find_study(open_store(), study)
+
+
+def compare_studies(first: str, second: str) -> StudyComparison:
+    from slow_thinker.studies import trends  # SciPy is slow to import.
+
+    return trends.compare_studies(open_store(), find_study(first), find_study(second))
 
 
 def study_rows(study: str) -> list[Row]:

@@ -14,6 +14,7 @@ from slow_thinker.models.study import StudyDesign, StudyRecord
 from slow_thinker.models.study_outcome import StudyOutcome, StudyResults
 from slow_thinker.reports.publishing import publish_library, publish_run
 from slow_thinker.reports.study.page import write_study_report
+from slow_thinker.reports.study.proposal_rows import proposal_rows
 from slow_thinker.reports.study.rows import Row, as_csv, as_json_lines, run_rows
 from slow_thinker.store.database import Store, open_store
 from slow_thinker.store.records import list_runs, load_run
@@ -90,11 +91,19 @@ def publish_study(
         rows, page = study_rows(store, study), study_report_path(study_id)
         written["csv"] = str(write_atomically(page.with_suffix(".csv"), as_csv(rows)))
         written["jsonl"] = str(write_atomically(page.with_suffix(".jsonl"), as_json_lines(rows)))
+        rows = with_metadata(proposal_rows(study_runs(store, study)), study.design)
+        for kind, text in (("csv", as_csv), ("jsonl", as_json_lines)):
+            path = page.with_suffix(f".proposals.{kind}")
+            written[f"proposals_{kind}"] = str(write_atomically(path, text(rows)))
 
     def report() -> None:
+        from slow_thinker.studies.trends import trend_of  # SciPy is slow to import.
+
         _write_missing_reports(store, study, notice)
         written["findings"] = findings = findings_of(store, study, baseline)
-        written["report"] = str(write_study_report(findings))
+        trend = trend_of(store, study, findings)
+        written["change"] = trend.change
+        written["report"] = str(write_study_report(findings, study.design, trend))
 
     def library() -> None:
         if with_library and any(config.generate_report for config in study.design.configs.values()):
@@ -135,5 +144,6 @@ def study_outcome(store: Store, study_id: str, results: StudyResults) -> StudyOu
 
 def copy_exports(outcome: StudyOutcome, folder: Path) -> list[Path]:
     """Named by the study's id, so that no other file is overwritten."""
-    exports = [Path(each) for each in (outcome.csv, outcome.jsonl) if each]
-    return [Path(shutil.copyfile(each, folder / f"study-{outcome.id[:8]}{each.suffix}")) for each in exports]
+    paths = (outcome.csv, outcome.jsonl, outcome.proposals_csv, outcome.proposals_jsonl)
+    names = {each: Path(each).name.replace(outcome.id, f"study-{outcome.id[:8]}") for each in paths if each}
+    return [Path(shutil.copyfile(path, folder / name)) for path, name in names.items()]

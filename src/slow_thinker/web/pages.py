@@ -16,6 +16,7 @@ from slow_thinker.served import monthly_budget_usd
 from slow_thinker.service import stored, studies
 from slow_thinker.service.transfer import plan_document
 from slow_thinker.store.database import open_store
+from slow_thinker.store.lookups import study_name, tasks_by_prompt
 from slow_thinker.store.records import stored_status
 from slow_thinker.store.served_spending import months_usage
 from slow_thinker.store.studies import list_studies
@@ -36,7 +37,10 @@ def library(_: Request) -> Response:
     found = list_studies(store)
     with store.reading() as db:
         served = {"month": months_usage(db), "monthly_budget_usd": monthly_budget_usd()}
-    context = library_context(runs, found) | {"reported": {each.id for each in found}, "served": served}
+    context = library_context(runs, found, tasks_by_prompt(store)) | {
+        "reported": {each.id for each in found},
+        "served": served,
+    }
     return page("library/page.html", 200, **context)
 
 
@@ -59,7 +63,11 @@ def run_page(request: Request) -> Response:
     if is_live:
         return page("web/live.html", 200, **run_context(run), served=served)
     served["can_resume"] = is_resumable(run) and not run.cell
-    return page("run/page.html", 200, **run_context(stored.load_run(name)), served=served)
+    return page("run/page.html", 200, **_report(stored.load_run(name)), served=served)
+
+
+def _report(run: RunRecord) -> dict[str, object]:
+    return run_context(run, study_name(open_store(), run.cell.study_id) if run.cell else None)
 
 
 def _progress(run: RunRecord | None) -> object:
@@ -76,7 +84,7 @@ def download(request: Request) -> Response:
         raise HTTPException(404)
     run = stored.load_run(name)
     if kind == "html":
-        text = render_page("run/page.html", **run_context(run))
+        text = render_page("run/page.html", **_report(run))
     else:
         text, _ = plan_document(run.id, kind, None, lambda _: None)
     headers = {"Content-Disposition": f'attachment; filename="plan-{run.id[:8]}.{kind}"'}

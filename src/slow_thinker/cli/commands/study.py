@@ -61,6 +61,9 @@ def studies(
         str | None,
         typer.Argument(metavar="[STUDY]", help="A UUID, a unique prefix of it, a name, or `last`."),
     ] = None,
+    other: Annotated[
+        str | None, typer.Argument(metavar="[OTHER]", help="A second study, to compare with the first.")
+    ] = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="ARM", help="Compare the arms with this one.")
     ] = None,
@@ -70,10 +73,11 @@ def studies(
     export: Export = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the studies, or show one and write its report and exports again. Nothing is run."""
+    """List the studies, show one and write its report and exports again, or compare two. Nothing is run."""
+    from slow_thinker.cli.comparison_view import show_comparison
     from slow_thinker.cli.console import note
     from slow_thinker.cli.study_view import show_studies
-    from slow_thinker.service.studies import find_study, list_studies, republish
+    from slow_thinker.service.studies import compare_studies, find_study, list_studies, republish
 
     if study is None:
         if export:
@@ -81,6 +85,12 @@ def studies(
         if baseline or split_by:
             raise InputError("--baseline and --split-by need a study, such as `last`.")
         return show_studies(list_studies(), as_json=as_json)
+    if other is not None:
+        if export or baseline or split_by:
+            raise InputError(
+                "--export, --baseline and --split-by take one study. To save a comparison, use --json."
+            )
+        return show_comparison(compare_studies(study, other), as_json=as_json)
     study_id = find_study(study)
     _make_folder(export)
     outcome = republish(study_id, lambda text: note(text, "yellow"), baseline=baseline, split_by=split_by)

@@ -37,14 +37,14 @@ def study_findings(
     look = Look(design.extensions, design.began_as_pilot)
     # With a free choice of baseline, any of the n(n-1)/2 pairs of arms could be shown, and not just n-1.
     chosen = look if baseline == design.baseline else replace(look, choices=len(design.arms) / 2)
-    graders = _graders(design, stored or {})
+    graders = graders_of(design, stored or {})
     evaluators = dict.fromkeys(name for ids in graders.values() for name in ids)
     main = next(iter(evaluators), None)
     table: dict[str, dict[str, dict[int, RunFigures]]] = {arm: {} for arm in design.arms}
     places, own_plans = BiasCount(), BiasCount()
     paid, assessment = Usage(), Usage()
     faults: list[tuple[str, Fault]] = []
-    shared_calls = unshuffled_votes = 0
+    shared_calls = unshuffled_votes = budget_stops = 0
     configs = {case.name: case.config_ids for case in design.cases}
     for run in runs:
         if run.cell is None or run.cell.study_id != study.id:
@@ -56,6 +56,7 @@ def study_findings(
         shared_calls += len(run.calls) - len(originals)
         paid = total_usage([paid, Usage.of(originals)])
         assessment = total_usage([assessment, Usage.of(run.assessment_calls)])
+        budget_stops += run.stopped_by_budget
         if figures.outage:
             continue
         if run.config.ballot_order == "fixed" or run.seed == design.configs[configs[case][arm]].seed:
@@ -77,6 +78,7 @@ def study_findings(
         status=study.status,
         created_at=study.created_at,
         budget_usd=study.budget_usd,
+        budget_stops=budget_stops,
         baseline=baseline,
         repeats=design.repeats,
         evaluators=list(evaluators),
@@ -107,7 +109,7 @@ def study_findings(
     )
 
 
-def _graders(design: StudyDesign, stored: Mapping[str, set[str]]) -> dict[str, dict[str, str]]:
+def graders_of(design: StudyDesign, stored: Mapping[str, set[str]]) -> dict[str, dict[str, str]]:
     """For each case, each evaluator's name and id. Where arms differ, the baseline's settings stand.
 
     One that was added or replaced after the study ran counts if it gave all the scores under its name.
