@@ -278,7 +278,8 @@ def test_links_attachments_and_shared_drafts():
         assert words in sections(run)["brief"]
     assert "Includes 1 call for first" in sections(run)["process"]
     links = re.findall(r'<a href="([^"#]+)"', write_run_report(run).read_text("utf-8"))
-    assert links == [f"{earlier}.html", run.flow_run_url, f"../studies/{study}.html"]
+    its_study = f"../studies/{study}.html"
+    assert links == [its_study, f"{earlier}.html", run.flow_run_url, its_study]
     assert "javascript:" not in write_run_report(changed(run, flow_run_url="javascript:1")).read_text("utf-8")
 
 

@@ -114,7 +114,7 @@ def test_two_studies_of_one_name(prefect, provider, store, tmp_path):
     with pytest.raises(InputError, match="Both are study"):
         compare_studies("nightly", "last")
     studies(first, "--export", tmp_path)
-    with (tmp_path / f"study-{first[:8]}.proposals.csv").open() as file:
+    with (tmp_path / "proposals" / f"study-{first[:8]}.csv").open() as file:
         assert [(row["round"], row["score.coverage"]) for row in csv.DictReader(file)] == [("0", "1.0")] * 2
 
     delete_everywhere(store, plan_deletion(store, [first]), lambda text: None)

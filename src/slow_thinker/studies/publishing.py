@@ -144,6 +144,13 @@ def study_outcome(store: Store, study_id: str, results: StudyResults) -> StudyOu
 
 def copy_exports(outcome: StudyOutcome, folder: Path) -> list[Path]:
     """Named by the study's id, so that no other file is overwritten."""
-    paths = (outcome.csv, outcome.jsonl, outcome.proposals_csv, outcome.proposals_jsonl)
-    names = {each: Path(each).name.replace(outcome.id, f"study-{outcome.id[:8]}") for each in paths if each}
-    return [Path(shutil.copyfile(path, folder / name)) for path, name in names.items()]
+    exports = {
+        folder: (outcome.csv, outcome.jsonl),
+        folder / "proposals": (outcome.proposals_csv, outcome.proposals_jsonl),
+    }
+    copies = []
+    for target, paths in exports.items():
+        for path in map(Path, filter(None, paths)):
+            target.mkdir(exist_ok=True)
+            copies.append(Path(shutil.copyfile(path, target / f"study-{outcome.id[:8]}{path.suffix}")))
+    return copies
