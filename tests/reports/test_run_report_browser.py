@@ -250,7 +250,7 @@ def test_a_file_that_was_sent_alone_links_to_no_other(browser, run, tmp_path, sc
     cell = StudyCell(study_id=run.id, case="move", arm="lean", repeat=1)
     sent = shutil.copy(write_run_report(run.model_copy(update={"cell": cell})), tmp_path)
     with visit(browser, tmp_path / sent, java_script_enabled=script) as page:
-        expect(page.locator("a[href$='.html']")).to_have_count(2)
+        expect(page.locator("a[href$='.html']")).to_have_count(3)
         expect(page.locator("a[href$='.html']:visible")).to_have_count(0)
 
 
