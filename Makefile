@@ -33,8 +33,9 @@ example:
 	@$(COMPILE)
 	$(BIN)/slow-thinker examples/software_incident_management_process.json
 
+# Three workers for two cores, as the tests of servers spend much of their time waiting.
 test: install
-	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

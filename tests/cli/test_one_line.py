@@ -71,7 +71,7 @@ def test_init_saves_a_default_base_that_a_given_base_replaces(tmp_path):
 
 def test_attachments_that_a_model_cannot_read_are_refused_with_the_largest(provider, tmp_path):
     (tmp_path / "big.txt").write_text("many words " * 9000)
-    base = {"llm_configs": [provider.llm("gpt-4")]}
+    base = {"llm_configs": [provider.llm(wire="ollama", context_tokens=8000)]}
     with pytest.raises(InputError, match=r"too long .* largest files: big\.txt \(24,750 tokens\)"):
         estimate_run(new_request({"task": "Go"}, base, attachments=["big.txt"]))
 

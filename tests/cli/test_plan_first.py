@@ -27,4 +27,4 @@ def test_the_plan_is_printed_once_while_the_analyst_is_still_thinking(prefect, p
         rest = process.stdout.read()
 
     assert (process.returncode, pages) == (0, [])
-    assert first_step not in rest and "for judges and analysts" in rest and "Report: " in rest
+    assert first_step not in rest and "for judges, analysts and questions" in rest and "Report: " in rest

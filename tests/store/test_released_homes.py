@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import update
 
 from slow_thinker.models.tables import StudyRow
+from slow_thinker.protocol.prompts import built_in_templates
 from slow_thinker.reports.publishing import publish_library, publish_run
 from slow_thinker.runtime.requests import resume_request
 from slow_thinker.store.database import SCHEMA_REVISION, open_store
@@ -91,9 +92,8 @@ def test_the_study_has_its_identity_rows_and_findings(released):
     # The same file must find this study again, or an unfinished one would be paid for twice.
     address = next(iter(study.design.configs.values())).llm_configs[0].api_base
     llms = [{"model": f"openai/m{slot}", "api_base": address, "price": PRICE} for slot in (1, 2, 3)]
-    assert (
-        study_request(study_file(llms)).design.id != study.design.id
-    )  # It is finished, so this is a new one.
+    anew = study_request(study_file(llms)).design  # It is finished, so a new one gets today's prompts.
+    assert next(iter(anew.configs.values())).prompts["refine"] == built_in_templates()["refine"]
     with store.writing() as db:
         db.execute(update(StudyRow).values(status="interrupted"))
     assert study_request(study_file(llms)).design.id == study.design.id
