@@ -17,6 +17,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks import workload
 from tests.support.commands import PROGRAM, write_json
 from tests.support.standin import StandIn
 
@@ -45,10 +46,13 @@ class Peaks:
 def measure(runs: int, at_once: int, delay_s: float, folder: Path) -> Peaks:
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "SLOW_THINKER_"))}
     environment |= {"SLOW_THINKER_HOME": str(folder / "home"), "PREFECT_HOME": str(folder / "prefect")}
-    with StandIn(delay=delay_s) as provider, (folder / "outcome.json").open("w+") as output:
+    with (
+        StandIn(workload.SimulatedPanel(), delay=delay_s) as provider,
+        (folder / "outcome.json").open("w+") as output,
+    ):
         study = {
             "name": f"memory-{runs}",
-            "cases": [{"task": f"Plan the move of office {number}."} for number in range(runs)],
+            "cases": list(map(workload.case, range(runs))),
             "base": {"llm_configs": [provider.llm(f"m{slot}") for slot in range(5)], "refinement_rounds": 2},
             "max_concurrent_runs": at_once,
         }

@@ -64,7 +64,7 @@ def test_the_embedded_model_is_announced_and_a_local_base_is_not_picked_up(tmp_p
 def test_init_saves_a_default_base_that_a_given_base_replaces(tmp_path):
     slow_thinker("init", "--default", "--hosted", env=os.environ | {"OPENAI_API_KEY": "sk-12345678"})
     config = new_request({"task": "Go"}).config
-    assert (config.protocol, config.budget_usd) == ("lean", 3)
+    assert (config.protocol, config.budget_usd) == ("thorough", 3)
     assert new_request({"task": "Go"}, {}).config.budget_usd is None
     assert not (tmp_path / "case.yaml").exists()
 

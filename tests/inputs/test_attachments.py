@@ -210,3 +210,11 @@ def test_the_same_files_are_ignored_as_by_git(tmp_path_factory, outer, inner):
     assert {name for name, reason in files_in(folder) if not reason} == set(listed.decode().split()) & set(
         names
     )
+
+
+@pytest.mark.parametrize(("rounds", "is_cached"), [(1, False), (2, True)])
+def test_attachments_are_cached_only_if_a_later_round_reads_the_cache(rounds, is_cached):
+    made = request(Attachment(name="notes", text="Notes."))
+    prompter = Prompter(made.prompt, made.config.model_copy(update={"refinement_rounds": rounds}))
+    assert prompter.refinement(1, [], {}).cache_first_message is is_cached
+    assert not prompter.draft(1).cache_first_message

@@ -41,8 +41,8 @@ def follow_up_request(
     panel = [config.llm_for(delivered.slot), *config.llm_configs]
     llm = next((each for each in panel if each.model == author), config.llm_configs[0])
     refuse_pasted_keys({"the question": question}, keys_in_environment([llm]))
-    has_own_budget = base is None or "budget_usd" in config.model_fields_set
-    budget = config.budget_usd if has_own_budget else stored.config.budget_usd
+    # A base with no budget doesn't lift the run's.
+    budget = stored.config.budget_usd if base is not None and config.budget_usd is None else config.budget_usd
     return FollowUpRequest(run_id=stored.id, question=question, llm=llm, budget_usd=budget)
 
 

@@ -69,7 +69,9 @@ def base_text(hosted: list[str]) -> str:
     lines = ["llm_configs:", *models]
     lines += ["num_proposers: 3", "num_voters: 3"]
     lines += [
-        "protocol: lean  # Recommended. `thorough` costs about twice as much, and `classic` is the default."
+        "protocol: thorough  # Recommended. `lean` costs less than half as much."
+        if hosted
+        else "protocol: lean  # The quickest. With strong models, `thorough` is recommended."
     ]
     return "\n".join([*lines, f"budget_usd: {HOSTED_BUDGET_USD}  # A hard cap for each run.", ""])
 
