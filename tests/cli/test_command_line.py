@@ -154,6 +154,7 @@ def test_delete_removes_a_run_and_its_report_and_no_other(collaborate, store, ho
     assert "secret merger" not in (home / "reports" / "index.html").read_text()
 
 
+@pytest.mark.long
 def test_a_real_model_writes_plans_and_votes(prefect):
     panel = '[{"model": "local/HuggingFaceTB/SmolLM2-135M-Instruct", "temperature": 0}]'
     settings = ["--set", f"llm_configs={panel}", "--set", "num_proposers=2", "--set", "refinement_rounds=0"]

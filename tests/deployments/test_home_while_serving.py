@@ -3,6 +3,8 @@
 import signal
 import time
 
+import pytest
+
 from tests.deployments.test_serve import serving
 from tests.support.cluster import PATIENCE_S, slowly
 from tests.support.commands import slow_thinker
@@ -13,6 +15,7 @@ SECRET = "zanzibar"
 EVENT_FLUSH_S = 6
 
 
+@pytest.mark.long
 def test_delete_leaves_no_text_and_stopping_leaves_a_whole_store(provider, home, tmp_path):
     base = {"llm_configs": [provider.llm()], "refinement_rounds": 0}
     case = {"title": f"Project {SECRET}", "task": f"Buy {SECRET}."}

@@ -70,6 +70,7 @@ def test_the_ui_signs_in_with_the_password(served):
         assert page.locator("input[type=password]").count() == 0
 
 
+@pytest.mark.long
 def test_commands_workers_and_shards_find_the_password_and_store_it_nowhere(served, provider, tmp_path):
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
     cases = [{"task": "Plan a fair."}, {"task": "Plan a move."}]

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from tests.support.commands import slow_thinker, write_json
 from tests.support.standin import Answer
 
 
+@pytest.mark.long
 def test_shards_leave_an_outages_runs_unfinished_and_resume_them(cluster, provider, tmp_path):
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
     cases = [{"task": f"Plan move {number}."} for number in range(2)]

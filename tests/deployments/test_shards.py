@@ -48,6 +48,7 @@ def coordinator(cluster, tmp_path):
         process.communicate()
 
 
+@pytest.mark.long
 def test_two_workers_and_postgresql_finish_although_one_is_killed(
     cluster, coordinator, provider, postgres_url, tmp_path, home, monkeypatch
 ):
@@ -83,6 +84,7 @@ def test_two_workers_and_postgresql_finish_although_one_is_killed(
     store.engine.dispose()
 
 
+@pytest.mark.long
 def test_ctrl_c_cancels_the_shards_and_the_budget_stops_them(cluster, coordinator, provider, store, tmp_path):
     provider.script = lambda seen: Answer(delay=600)
     llm = provider.llm(max_tokens=1000)
@@ -137,6 +139,7 @@ def test_workers_of_another_host_cannot_share_sqlite(monkeypatch):
             shard_deployment(workspace)
 
 
+@pytest.mark.long
 def test_each_shard_matches_its_panels_cost_and_judges_its_own_pairs(
     cluster, provider, coordinator, tmp_path
 ):

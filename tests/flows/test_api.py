@@ -67,6 +67,7 @@ def test_inside_a_flow_a_run_is_its_subflow(base, prefect, monkeypatch):
         assert "mine" in child.tags
 
 
+@pytest.mark.long
 def test_a_run_cancelled_during_start_up_can_be_resumed_and_a_dead_worker_is_replaced(base, provider):
     early = api.start(CASE, base)
     early.cancel()

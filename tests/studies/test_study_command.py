@@ -35,6 +35,7 @@ def hold_the_votes(provider, file, *arguments):
     return process
 
 
+@pytest.mark.long
 def test_forty_runs_at_once_complete_and_prefects_history_has_every_call(tmp_path, provider, home, store):
     provider.delay = 1
     study = {

@@ -10,6 +10,7 @@ from tests.support.commands import slow_thinker, write_json
 from tests.support.standin import Answer
 
 
+@pytest.mark.long
 def test_after_each_command(prefect, provider, store, home, tmp_path):
     provider.script = lambda seen: Answer(content="No plan.") if "second" in seen.text else discerning(seen)
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
