@@ -1,3 +1,5 @@
+import pytest
+
 from benchmarks.chaos import run_chaos
 
 
