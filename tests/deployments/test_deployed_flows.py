@@ -142,6 +142,7 @@ def test_a_retry_takes_a_raised_budget_but_no_other_panel(collaborate, provider)
         deployed_request(run.id, "Go", None, base, {"llm_configs": [provider.llm("other")]})
 
 
+@pytest.mark.long
 def test_a_study_and_then_its_schedule(cluster, folder, provider, store):
     write_json(folder / "study.yaml", small_study(provider))
 

@@ -47,6 +47,7 @@ def check_that_other_pages_are_kept_out(api):
         connect(api.url.replace("http", "ws") + "/events/in", origin="https://other.example", proxy=None)
 
 
+@pytest.mark.long
 def test_serving_twice_from_one_home(cluster, provider, store, tmp_path):
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
     write_json(tmp_path / "base.json", base)

@@ -113,6 +113,7 @@ def test_from_sign_in_to_a_downloaded_plan_on_a_phone(site):
     page.get_by_role("tab", name="Artifacts").wait_for(state="attached")  # With no second sign-in.
 
 
+@pytest.mark.long
 def test_five_people_at_once_and_the_months_spend(site, store):
     pages = [signed_in(site, "/reports/new") for _ in range(5)]
     for number, page in enumerate(pages):

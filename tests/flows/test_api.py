@@ -94,7 +94,7 @@ def host(*arguments, folder):
     return done
 
 
-@pytest.mark.parametrize("kind", ["plain", "libraries"])
+@pytest.mark.parametrize("kind", [pytest.param("plain", marks=pytest.mark.long), "libraries"])
 def test_with_its_own_server_it_changes_nothing_in_the_host(kind, provider, tmp_path, home, monkeypatch):
     monkeypatch.delenv("SLOW_THINKER_HOME")
     if kind == "libraries":  # For the host's own import, which would fetch prices and load .env.

@@ -48,6 +48,7 @@ def refusing_in_its_words(seen):
     return Answer(status=400, error=f"No talk of {SECRET}.")
 
 
+@pytest.mark.long
 def test_no_file_holds_a_run_that_failed_was_resumed_analysed_and_judged_or_a_study(provider, home, tmp_path):
     """Each command starts the home's own Prefect server."""
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}

@@ -179,6 +179,7 @@ def test_readings_of_a_replaced_baseline_do_not_count(run, study, provider, stor
     assert [pair.result for pair in run(study()).findings.pairwise[0].pairs] == ["loss", "win"]
 
 
+@pytest.mark.long
 def test_evaluate_adds_it_to_a_finished_study_and_pays_once(run, study, provider, judge, store, tmp_path):
     done = run(study(evaluators=[]))
     base = write_json(tmp_path / "judge.json", {"evaluators": [judge]})

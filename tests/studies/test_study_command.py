@@ -74,6 +74,7 @@ def test_a_signal_interrupts_the_study_and_its_runs(prefect, provider, file, sto
     assert panel == [("interrupted", "Interrupted.")] * 3
 
 
+@pytest.mark.long
 def test_a_killed_study_resumes_and_asks_for_no_stored_answer(prefect, provider, file, store, tmp_path):
     process = hold_the_votes(provider, file)
     wait_until(lambda: sum(run.status == "completed" for run in list_runs(store)) == 3)
