@@ -145,7 +145,7 @@ def test_filters_outlast_a_reload_back_and_the_library_link(browser, runs):
         page.reload()
         is_as_it_was()
         for leave in (
-            lambda: page.evaluate("history.back()"),
+            lambda: page.evaluate("void setTimeout(() => history.back(), 50)"),
             page.get_by_role("link", name="Library").click,
         ):
             page.locator("tr[data-id] a").first.click()
