@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 _NAMES = (
     "claude|chatgpt|gpt|gemini|gemma|llama|mistral|mixtral|grok|deepseek|qwen|kimi|glm|chatglm|phi|smollm"
@@ -54,7 +55,7 @@ def masker(models: Sequence[str], task_text: str, personas: Sequence[str] = ()) 
     """A function that drops such statements, unless they are quoted or the task itself uses their names."""
     own = {part for model in models for part in re.findall(r"(?:^|/)([a-z][a-z0-9]+)", model.lower())}
     name = re.compile(rf"(?<![a-z])(?:{'|'.join([_NAMES, *sorted(own)])})(?![a-z])", re.IGNORECASE)
-    in_task = set(name.findall(task_text.lower()))
+    in_task = cache(lambda: set(name.findall(task_text.lower())))  # Slow on attachments, and seldom needed.
     ids = {
         each
         for model in models
@@ -70,7 +71,7 @@ def masker(models: Sequence[str], task_text: str, personas: Sequence[str] = ()) 
 
     def drop(match: re.Match[str]) -> str:
         names = set(name.findall((match["statement"] or "").lower()))
-        return "" if names - in_task else match[0]
+        return "" if names and names - in_task() else match[0]
 
     clues = [*_NAMES.split("|"), *own]
 

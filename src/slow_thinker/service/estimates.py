@@ -18,8 +18,6 @@ from slow_thinker.store.budget import over_budget
 
 
 def estimate_run(request: RunRequest, notice: Callable[[str], None] = lambda _: None) -> Estimate:
-    for note in request.notes:
-        notice(note)
     with _unconnected_gateway(request.config.all_models, notice) as gateway:
         check_request(gateway, request, budgeted=False)
         return _estimate(gateway, request, request.config.budget_usd)

@@ -75,6 +75,9 @@ def run(
         request = new_request(source, base, overrides or [], attachments=attachments, models=models or [])
     if dry_run:
         from slow_thinker.cli.console import note
+
+        for line in request.notes:  # Before the slow imports.
+            note(line, "yellow")
         from slow_thinker.cli.views import show_estimate
         from slow_thinker.service.estimates import estimate_run
 
