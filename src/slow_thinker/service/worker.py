@@ -4,7 +4,6 @@ It receives (job id, request, caller), (job id, None, None) to cancel a job, or 
 It sends (job id, event) and, last for each job, (job id, result or error).
 """
 
-import gc
 import sys
 import threading
 from contextlib import suppress
@@ -73,4 +72,3 @@ if __name__ == "__main__":
     set_up_process()
     read_dotenv()
     serve(Connection(int(sys.argv[1])))
-    gc.freeze()  # Or Python would search all that it has loaded for garbage as it exits.
