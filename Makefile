@@ -6,7 +6,7 @@ INSTALL := $(UV) pip install --quiet --python $(BIN)/python -c constraints.txt -
 COMPILE := $(BIN)/python -m compileall -q build/__editable__*
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install run model example test test-long lint wheel-test docs bench pin
+.PHONY: install run model example test lint wheel-test docs bench pin
 
 # Making an environment just for its pip takes seconds, so Python's own pip is tried first.
 .tools/uv/bin/uv:
@@ -35,10 +35,7 @@ example:
 
 # Three workers for two cores, as the tests of servers spend much of their time waiting.
 test: install
-	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder -m "not long" $(ARGS)
-
-test-long: install
-	$(BIN)/pytest -n 2 --dist loadgroup -m long $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@
 import json
 import os
 import random
-import subprocess
+import threading
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,7 +14,8 @@ from slow_thinker.models.run import RunRecord
 from slow_thinker.runtime.orchestration.server import TemporaryServer
 from slow_thinker.store.database import open_store
 from slow_thinker.store.records import list_runs, load_run
-from tests.support.commands import PROGRAM
+from tests.support.commands import slow_thinker, start
+from tests.support.fork_server import start_fork_server
 from tests.support.standin import PRICE, Answer, Seen, StandIn
 from tests.support.standin_answers import default_answer
 
@@ -74,7 +75,7 @@ def _study(provider: StandIn, runs: int, budget_usd: float) -> list[str]:
         "budget_usd": budget_usd,
         "max_concurrent_runs": 12,
     }
-    return [PROGRAM, "study", json.dumps(study)]
+    return ["study", json.dumps(study)]
 
 
 def _stored() -> list[RunRecord]:
@@ -112,7 +113,7 @@ def _billed(provider: StandIn) -> float:
 def run_chaos(runs: int, kills: int, seed: int = 1) -> Outcome:
     with workload.scratch_home(), StandIn(FlakyPanel(seed)) as provider:
         for _ in range(_MOST_OUTAGES):
-            if subprocess.run(_study(provider, runs, 1000), capture_output=True).returncode == 0:
+            if slow_thinker(*_study(provider, runs, 1000)).returncode == 0:
                 break
         expected, requests, budget = _winners(_stored()), len(provider.requests), _billed(provider) * 0.7
     rng, outcome, panel = random.Random(seed), Outcome(), FlakyPanel(seed)
@@ -122,9 +123,8 @@ def run_chaos(runs: int, kills: int, seed: int = 1) -> Outcome:
     with workload.scratch_home(), StandIn(panel) as provider:
         exit_code = None
         while exit_code != 0:
-            process = subprocess.Popen(
-                _study(provider, runs, budget), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
+            process = start(*_study(provider, runs, budget))
+            threading.Thread(target=process.communicate).start()  # Or a full pipe would stop it.
             kill_at = max(moments[0], len(provider.requests) + 1) if moments else float("inf")
             while process.poll() is None and len(provider.requests) < kill_at:
                 time.sleep(0.005)
@@ -164,6 +164,7 @@ def run_chaos(runs: int, kills: int, seed: int = 1) -> Outcome:
 
 
 def main() -> None:
+    start_fork_server()
     with workload.scratch_home(), TemporaryServer() as server:  # One for all starts, to save time.
         server.wait_until_up()
         os.environ |= {"PREFECT_API_URL": server.url, "PREFECT_API_AUTH_STRING": server.password}

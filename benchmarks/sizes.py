@@ -72,7 +72,7 @@ def timings(
 
 def until_serving(folder: Path) -> float:
     began = time.monotonic()
-    with start("serve", "--port", "0", cwd=folder) as serving:
+    with start("serve", "--port", "0", cwd=folder, fresh=True) as serving:
         assert serving.stdout.readline(), serving.stderr.read()
         seconds = time.monotonic() - began
         serving.terminate()

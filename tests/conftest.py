@@ -1,7 +1,10 @@
 import os
+import shutil
 import tempfile
 
+import freezegun
 import pytest
+from filelock import FileLock
 
 pytest_plugins = ["tests.support.postgres"]
 
@@ -14,14 +17,21 @@ os.environ["PREFECT_HOME"] = _prefect_home.name
 os.environ["XDG_CONFIG_HOME"] = f"{_prefect_home.name}/config"  # Nor their default base.
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["SLOW_THINKER_THREADS"] = "1"  # Another test has the other core.
+freezegun.configure(
+    extend_ignore_list=["litellm", "openai", "prefect", "scipy"]
+)  # It would load their lazy parts.
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests go to one worker, and so do all that share the slow-starting cluster."""
+    """A file's tests go to one worker, and so do all that share a slow-starting server. Those go first."""
+
+    def shared_server(item):
+        return next((name for name in ("cluster", "site") if name in item.fixturenames), None)
+
     for item in items:
-        shares_cluster = "cluster" in item.fixturenames
-        item.add_marker(pytest.mark.xdist_group("cluster" if shares_cluster else item.path.stem))
+        item.add_marker(pytest.mark.xdist_group(shared_server(item) or item.path.stem))
+    items.sort(key=lambda item: shared_server(item) or "~")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -31,6 +41,13 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"CI allows no skip: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_server():
+    from tests.support.fork_server import start_fork_server
+
+    start_fork_server()
 
 
 @pytest.fixture(autouse=True)
@@ -58,11 +75,35 @@ def provider():
 
 
 @pytest.fixture(scope="session")
-def shared_prefect_server(tmp_path_factory):
+def empty_history(tmp_path_factory):
+    """A home's `prefect` folder to copy, as making Prefect's tables takes seconds. Workers share one."""
     from slow_thinker.runtime.orchestration.server import TemporaryServer
 
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if os.environ.get("PYTEST_XDIST_WORKER") else own) / "empty-history"
+    with FileLock(f"{folder}.lock"), pytest.MonkeyPatch.context() as patch:
+        if not folder.exists():
+            patch.setenv("SLOW_THINKER_HOME", str(folder))
+            with TemporaryServer() as server:
+                server.wait_until_up()
+    return folder / "prefect"
+
+
+@pytest.fixture
+def used_home(home, empty_history):
+    """For a test that starts the home's own Prefect server."""
+    home.mkdir(mode=0o700, exist_ok=True)
+    shutil.copytree(empty_history, home / "prefect")
+
+
+@pytest.fixture(scope="session")
+def shared_prefect_server(tmp_path_factory, empty_history):
+    from slow_thinker.runtime.orchestration.server import TemporaryServer
+
+    folder = tmp_path_factory.mktemp("prefect-server")
+    shutil.copytree(empty_history, folder / "prefect")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SLOW_THINKER_HOME", str(tmp_path_factory.mktemp("prefect-server")))
+        patch.setenv("SLOW_THINKER_HOME", str(folder))
         server = TemporaryServer()
     with server:
         server.wait_until_up()

@@ -169,13 +169,14 @@ def test_the_socket_of_a_call_is_kept_alive(wire):
         ),
     ],
 )
+@pytest.mark.usefixtures("used_home")
 def test_commands_work_whatever_the_proxy_settings(command, variables, provider, tmp_path, monkeypatch):
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
     write_json(tmp_path / "base.json", base)
     write_json(tmp_path / "study.json", {"name": "s", "cases": [{"task": "Plan a fair."}], "base": base})
     with http_proxy() as proxy:
         set_proxies(monkeypatch, **{name: value.format(proxy.address) for name, value in variables.items()})
-        done = slow_thinker(*command, cwd=tmp_path)
+        done = slow_thinker(*command, cwd=tmp_path, fresh=True)
     assert done.returncode == 0, done.stderr
     assert provider.requests
     assert not proxy.asked

@@ -14,6 +14,7 @@ import pytest
 
 from slow_thinker.store.records import list_runs, load_run
 from tests.support.commands import ROOT, slow_thinker, start, wait_until, write_json
+from tests.support.homes import statuses_in_a_copy
 from tests.support.panels import Panel, plan
 from tests.support.standin import Answer
 
@@ -38,7 +39,12 @@ def test_a_run_on_its_own_server_leaves_a_whole_history_no_process_and_no_key(tm
     }
     provider.script = Panel(faults=faults)
     process = start(
-        CASE, "--base", write_json(tmp_path / "b.json", {"llm_configs": models}), "-v", cwd=tmp_path
+        CASE,
+        "--base",
+        write_json(tmp_path / "b.json", {"llm_configs": models}),
+        "-v",
+        cwd=tmp_path,
+        fresh=True,
     )
     children = wait_until(psutil.Process(process.pid).children)
     stdout, stderr = process.communicate(timeout=300)
@@ -61,12 +67,13 @@ def test_a_run_on_its_own_server_leaves_a_whole_history_no_process_and_no_key(tm
 
 
 @pytest.mark.parametrize("program", [["-m", "slow_thinker"], ["flows/run.py"]])
-def test_the_other_entry_points_are_the_same_program(program, prefect, provider, base):
+def test_the_other_entry_points_are_the_same_program(program, prefect, provider, base, home):
     provider.script = Panel(faults={"vote": "No."})
     command = [sys.executable, *program, CASE, "--base", base, "--set", "refinement_rounds=0", "--json"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
     assert done.returncode == 3, done.stderr
+    assert statuses_in_a_copy(home) == ["completed"] and not list(home.glob("store.db-*"))
     record = json.loads(done.stdout)
     assert (record["plan"]["decided_by"], len(record["calls"])) == ("fallback", 6)
     assert json.loads(slow_thinker("show", record["id"][:6], "--json").stdout) == record
@@ -126,7 +133,7 @@ def test_a_configured_server_that_is_down_is_named(provider, base):
     ],
 )
 def test_quick_answers_import_neither_prefect_nor_litellm(arguments, code, words):
-    done = slow_thinker(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    done = slow_thinker(*arguments, fresh=True, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == code and words in done.stdout + done.stderr
@@ -154,7 +161,6 @@ def test_delete_removes_a_run_and_its_report_and_no_other(collaborate, store, ho
     assert "secret merger" not in (home / "reports" / "index.html").read_text()
 
 
-@pytest.mark.long
 def test_a_real_model_writes_plans_and_votes(prefect):
     panel = '[{"model": "local/HuggingFaceTB/SmolLM2-135M-Instruct", "temperature": 0}]'
     settings = ["--set", f"llm_configs={panel}", "--set", "num_proposers=2", "--set", "refinement_rounds=0"]

@@ -58,6 +58,7 @@ def test_the_hosted_models_that_we_suggest_have_prices_and_no_retirement_date():
     assert all(price_of(llm) and "deprecation_date" not in look_up(llm.model).listing for llm in panel)
 
 
+@pytest.mark.usefixtures("used_home")
 def test_doctor_calls_each_model_once_and_names_each_fault(tmp_path, prefect, provider):
     provider.script = lambda seen: Answer(status=401, error="Wrong key") if seen.model == "m2" else None
     models = [

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from slow_thinker.flows.study import study as study_flow
+from slow_thinker.models.base import new_id
 from slow_thinker.models.errors import InputError
 from slow_thinker.runtime.requests import deployed_request
 from slow_thinker.store.records import list_runs, load_run
@@ -142,7 +143,11 @@ def test_a_retry_takes_a_raised_budget_but_no_other_panel(collaborate, provider)
         deployed_request(run.id, "Go", None, base, {"llm_configs": [provider.llm("other")]})
 
 
-@pytest.mark.long
+def test_a_task_given_as_a_case_is_told_where_it_belongs():
+    with pytest.raises(InputError, match="put it in `task`"):
+        deployed_request(new_id(), "", "Plan a fair in May.", None, {})
+
+
 def test_a_study_and_then_its_schedule(cluster, folder, provider, store):
     write_json(folder / "study.yaml", small_study(provider))
 

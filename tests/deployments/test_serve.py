@@ -11,6 +11,7 @@ from websockets.sync.client import connect
 from slow_thinker.store.records import list_runs
 from tests.support.cluster import PATIENCE_S, Api, serving, slowly
 from tests.support.commands import slow_thinker, write_json
+from tests.support.homes import statuses_in_a_copy
 from tests.support.standin import Answer
 
 DECLARED = (
@@ -47,8 +48,8 @@ def check_that_other_pages_are_kept_out(api):
         connect(api.url.replace("http", "ws") + "/events/in", origin="https://other.example", proxy=None)
 
 
-@pytest.mark.long
-def test_serving_twice_from_one_home(cluster, provider, store, tmp_path):
+@pytest.mark.usefixtures("used_home")
+def test_serving_twice_from_one_home(cluster, provider, store, home, tmp_path):
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
     write_json(tmp_path / "base.json", base)
     write_json(tmp_path / "mine.json", {"name": "mine", "cases": [{"task": "Plan a fair."}], "base": base})
@@ -69,6 +70,7 @@ def test_serving_twice_from_one_home(cluster, provider, store, tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_S) == 130
         assert have_ended(family)
+    assert statuses_in_a_copy(home) == ["completed", "interrupted"]
     assert (list_runs(store)[0].status, list_runs(store)[0].error) == ("interrupted", "Interrupted.")
 
     with serving(tmp_path) as (process, api):

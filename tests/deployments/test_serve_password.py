@@ -1,9 +1,8 @@
-"""One `serve`, started behind odd proxies in a folder whose files try to reconfigure it."""
+"""The password of `serve`."""
 
 import json
 import os
 from contextlib import suppress
-from types import SimpleNamespace
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -13,40 +12,21 @@ from slow_thinker.env_file import read_dotenv
 from slow_thinker.models.errors import InputError
 from slow_thinker.runtime.orchestration.serve_password import choose_password
 from tests.support.browser import chromium
-from tests.support.cluster import Api, serving
+from tests.support.cluster import Api
 from tests.support.commands import slow_thinker, write_json
-from tests.support.proxy import http_proxy
 
 VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
 
 
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("served")
-    (folder / ".env").write_text(f"{VARIABLE}=known:known\nPREFECT_SERVER_UI_ENABLED=false\n")
-    (folder / ".env").chmod(0o644)
-    (folder / "prefect.toml").write_text('[server.api]\nbase_path = "/elsewhere"\n')
-    (folder / "pyproject.toml").write_text("[tool.prefect.server.database]\necho = true\n")
-    with http_proxy() as proxy:
-        environment = os.environ | {
-            "SLOW_THINKER_HOME": str(folder / "home"),
-            "ALL_PROXY": f"socks5://{proxy.address}",
-            "http_proxy": proxy.address,
-            "no_proxy": "fd12:3456::/64,[::1]:80",
-        }
-        with serving(folder, env=environment) as (_, api):
-            yield SimpleNamespace(api=api, folder=folder, environment=environment, proxy=proxy)
-
-
-def test_the_api_needs_the_password(served):
+def test_the_api_needs_the_password(site):
     for password in (None, "known:known"):
-        assert Api(served.api.url, password).call("POST", "/flow_runs/filter", {}).status_code == 401
-    assert served.api.get("/admin/settings")["server"]["database"]["echo"] is False
+        assert Api(site.url, password).call("POST", "/flow_runs/filter", {}).status_code == 401
+    assert site.get("/admin/settings")["server"]["database"]["echo"] is False
 
 
 @pytest.mark.parametrize("path", ["/events/in", "/events/out", "/logs/out"])
-def test_websockets_need_the_password(path, served):
-    url = served.api.url.replace("http", "ws") + path
+def test_websockets_need_the_password(path, site):
+    url = site.url.replace("http", "ws") + path
 
     def signs_in(token):
         with connect(url, subprotocols=["prefect"], proxy=None) as socket, suppress(ConnectionClosed):
@@ -54,40 +34,40 @@ def test_websockets_need_the_password(path, served):
             return json.loads(socket.recv(60)) == {"type": "auth_success"}
         return False
 
-    assert [signs_in(each) for each in (None, "a:b", served.api.password)] == [False, False, True]
+    assert [signs_in(each) for each in (None, "a:b", site.password)] == [False, False, True]
     with pytest.raises(InvalidStatus, match="403"):
         connect(url, proxy=None)
 
 
-def test_the_ui_signs_in_with_the_password(served):
+def test_the_ui_signs_in_with_the_password(site):
     with chromium() as browser:
         page = browser.new_page()
-        page.goto(served.api.url.removesuffix("api") + "v2/deployments")
-        for password, shown in (("a:b", "Invalid credentials"), (served.api.password, "collaborate")):
+        page.goto(site.url.removesuffix("api") + "v2/deployments")
+        for password, shown in (("a:b", "Invalid credentials"), (site.password, "collaborate")):
             page.locator("input[type=password]").fill(password)
             page.keyboard.press("Enter")
             page.get_by_text(shown).first.wait_for()
         assert page.locator("input[type=password]").count() == 0
 
 
-@pytest.mark.long
-def test_commands_workers_and_shards_find_the_password_and_store_it_nowhere(served, provider, tmp_path):
+def test_commands_workers_and_shards_find_the_password_and_store_it_nowhere(site, provider, tmp_path):
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
     cases = [{"task": "Plan a fair."}, {"task": "Plan a move."}]
     write_json(tmp_path / "study.json", {"name": "s", "cases": cases, "base": base, "shards": 2})
-    url = served.api.url.replace("127.0.0.1", "localhost")
+    url = site.url.replace("127.0.0.1", "localhost")
     done = slow_thinker(
-        "study", "study.json", cwd=tmp_path, env=served.environment | {"PREFECT_API_URL": url}
+        "study", "study.json", "--json", cwd=tmp_path, env=site.environment | {"PREFECT_API_URL": url}
     )
     assert done.returncode == 0, done.stderr
     assert f"Using the Prefect server at {url}, set by the variable PREFECT_API_URL." in done.stderr
-    assert [each["state_type"] for each in served.api.flow_runs()] == ["COMPLETED"] * 3
-    assert not served.proxy.asked
+    of_the_study = {"tags": {"all_": [f"study:{json.loads(done.stdout)['id'][:8]}"]}}
+    assert [each["state_type"] for each in site.flow_runs(flow_runs=of_the_study)] == ["COMPLETED"] * 3
+    assert not site.proxy.asked
 
-    secret, home = served.api.password.partition(":")[2], served.folder / "home"
+    secret, home = site.password.partition(":")[2], site.home
     holders = [path for path in home.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
     assert {(path.parent, path.stat().st_mode & 0o777) for path in holders} == {(home / "serve", 0o600)}
-    assert secret not in done.stdout + done.stderr + json.dumps(served.api.get("/admin/settings"))
+    assert secret not in done.stdout + done.stderr + json.dumps(site.get("/admin/settings"))
 
 
 def test_a_password_that_others_could_read_is_replaced(home):

@@ -48,7 +48,6 @@ def coordinator(cluster, tmp_path):
         process.communicate()
 
 
-@pytest.mark.long
 def test_two_workers_and_postgresql_finish_although_one_is_killed(
     cluster, coordinator, provider, postgres_url, tmp_path, home, monkeypatch
 ):
@@ -84,7 +83,6 @@ def test_two_workers_and_postgresql_finish_although_one_is_killed(
     store.engine.dispose()
 
 
-@pytest.mark.long
 def test_ctrl_c_cancels_the_shards_and_the_budget_stops_them(cluster, coordinator, provider, store, tmp_path):
     provider.script = lambda seen: Answer(delay=600)
     llm = provider.llm(max_tokens=1000)
@@ -139,16 +137,36 @@ def test_workers_of_another_host_cannot_share_sqlite(monkeypatch):
             shard_deployment(workspace)
 
 
-@pytest.mark.long
-def test_each_shard_matches_its_panels_cost_and_judges_its_own_pairs(
+def test_shards_resume_an_outages_runs_then_match_their_panels_cost_and_judge_their_own_pairs(
     cluster, provider, coordinator, tmp_path
 ):
     judge = {"name": "duel", "type": "pairwise", "llm_config": provider.llm("critic")}
-    process = coordinator(write_study(tmp_path, provider.llm(), baselines=["equal-cost"], evaluators=[judge]))
-    with cluster.worker(tmp_path):
-        out, err = process.communicate(timeout=PATIENCE_S)
+    base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
+    cases = [{"task": f"Plan move {number}."} for number in range(2)]
+    design = {
+        "name": "split",
+        "cases": cases,
+        "base": base,
+        "baselines": ["equal-cost"],
+        "evaluators": [judge],
+    }
+    file = write_json(tmp_path / "study.json", design | {"shards": 2})
 
-    assert process.returncode == 0, err
-    (found,) = json.loads(out)["findings"]["pairwise"]
-    assert [pair["basis"] for pair in found["pairs"]] == ["judged"] * 4
-    assert sum(seen.schema_name == "pairwise" for seen in provider.requests) == 8
+    def run():
+        return json.loads(coordinator(file).communicate(timeout=PATIENCE_S)[0])
+
+    with cluster.worker(tmp_path):
+        provider.script = lambda seen: Answer(status=401) if seen.model == "m2" else None
+        stopped = run()
+        provider.script = None
+        resumed = run()
+
+    (fault,) = stopped["findings"]["faults"]
+    assert (stopped["exit_code"], fault["source"], fault["runs"]) == (1, "openai/m2", {"base": 2})
+    assert (resumed["id"], resumed["exit_code"]) == (stopped["id"], 0)
+    runs = [load_run(open_store(), each.id) for each in list_runs(open_store())]
+    assert [len(run.calls) for run in runs if run.cell.arm == "base"] == [4 + 1] * 2
+    (found,) = resumed["findings"]["pairwise"]
+    assert [pair["basis"] for pair in found["pairs"]] == ["judged"] * 2
+    assert sum(seen.schema_name == "pairwise" for seen in provider.requests) == 4
+    assert len(provider.requests) == sum(len(run.calls) for run in runs) + 4

@@ -6,10 +6,9 @@ from playwright.sync_api import expect
 
 from slow_thinker.store.records import list_runs
 from tests.support.browser import NARROW, WIDE, chromium, overflows
-from tests.support.cluster import serving
-from tests.support.commands import slow_thinker, write_json
+from tests.support.commands import slow_thinker
 from tests.support.recorded import Recording
-from tests.support.standin import Answer, StandIn
+from tests.support.standin import Answer
 
 RECORDED = Recording("orders-structured").data
 expect.set_options(timeout=120_000)
@@ -30,28 +29,21 @@ class Script:
         return vote if seen.schema_name == "vote" else plans[int(seen.model[1]) - 1]
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    with StandIn(Script()) as provider, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SLOW_THINKER_HOME", str(folder / "home"))
-        base = {"llm_configs": [provider.llm(f"m{slot}") for slot in (1, 2, 3)], "refinement_rounds": 0}
-        keyless = {"llm_configs": [{"model": "anthropic/claude-sonnet-5"}]}
-        files = [write_json(folder / "team.json", base), write_json(folder / "keyless.json", keyless)]
-        options = ["--base", files[0], "--base", files[1], "--monthly-budget", "50"]
-        with serving(folder, *options) as (_, api), chromium() as browser:
-            api.folder, api.provider, api.browser = folder, provider, browser
-            api.root = api.url.removesuffix("/api")
-            yield api
+@pytest.fixture
+def browser():
+    """One for each test, as a page that is left open keeps polling."""
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture(autouse=True)
 def home(site, monkeypatch):
-    monkeypatch.setenv("SLOW_THINKER_HOME", str(site.folder / "home"))
+    monkeypatch.setenv("SLOW_THINKER_HOME", str(site.home))
+    monkeypatch.setattr(site.provider, "script", Script())
 
 
-def signed_in(site, path, viewport=WIDE):
-    page = site.browser.new_context(viewport=viewport).new_page()
+def signed_in(browser, site, path, viewport=WIDE):
+    page = browser.new_context(viewport=viewport).new_page()
     page.set_default_timeout(120_000)
     page.goto(site.root + path)
     page.get_by_label("Password").fill(site.password)
@@ -64,8 +56,8 @@ def click(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
-def test_from_sign_in_to_a_downloaded_plan_on_a_phone(site):
-    page = signed_in(site, "/reports/", NARROW)
+def test_from_sign_in_to_a_downloaded_plan_on_a_phone(browser, site):
+    page = signed_in(browser, site, "/reports/", NARROW)
     page.get_by_role("link", name="New plan").click()
     page.get_by_label("Task").fill("Split the <b>orders</b> table.")
     page.get_by_label("Constraints").fill("\n".join(RECORDED["case"]["constraints"]))
@@ -113,9 +105,8 @@ def test_from_sign_in_to_a_downloaded_plan_on_a_phone(site):
     page.get_by_role("tab", name="Artifacts").wait_for(state="attached")  # With no second sign-in.
 
 
-@pytest.mark.long
-def test_five_people_at_once_and_the_months_spend(site, store):
-    pages = [signed_in(site, "/reports/new") for _ in range(5)]
+def test_five_people_at_once_and_the_months_spend(browser, site, store):
+    pages = [signed_in(browser, site, "/reports/new") for _ in range(5)]
     for number, page in enumerate(pages):
         page.get_by_label("Task").fill(f"Plan number {number}.")
         click(page, "Start")
@@ -124,26 +115,6 @@ def test_five_people_at_once_and_the_months_spend(site, store):
     page.get_by_role("link", name="Library").click()
     expect(page.locator(".toolbar")).to_contain_text("The cap is $50")
     assert {run.status for run in list_runs(store)} == {"completed"}
-
-
-def test_a_flow_run_takes_plain_words_and_the_served_base_and_links_to_its_page(site):
-    deployment = site.get("/deployments/name/collaborate/default")["id"]
-    asked = {"name": "My fair", "parameters": {"task": "Plan a fair: in May.", "overrides": "num_voters: 1"}}
-    ended = site.ended(site.post(f"/deployments/{deployment}/create_flow_run", asked)["id"])
-    artifacts = site.post("/artifacts/filter", {"artifacts": {"flow_run_id": {"any_": [ended["id"]]}}})
-    [link] = [each["data"].partition("(")[2].rstrip(")") for each in artifacts if each["key"] == "report"]
-
-    assert (ended["state_type"], ended["name"]) == ("COMPLETED", "My fair")
-    for path in (link, f"/reports/runs/{ended['id']}.html"):
-        shown = httpx.get(site.root + path, auth=tuple(site.password.split(":", 1)), follow_redirects=True)
-        assert "Plan a fair: in May." in shown.text and "1 of 1 valid" in shown.text
-
-
-def test_a_refusal_is_one_clear_line(site):
-    ended = site.ended(site.start("collaborate/default", case="Plan a fair in May."))
-    logs = site.post("/logs/filter", {"logs": {"flow_run_id": {"any_": [ended["id"]]}}})
-    assert ended["state_type"] == "FAILED" and "put it in `task`" in ended["state"]["message"]
-    assert logs and not any("Traceback" in each["message"] for each in logs)
 
 
 def test_strangers_and_other_sites_are_kept_out(site):

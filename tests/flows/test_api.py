@@ -67,7 +67,6 @@ def test_inside_a_flow_a_run_is_its_subflow(base, prefect, monkeypatch):
         assert "mine" in child.tags
 
 
-@pytest.mark.long
 def test_a_run_cancelled_during_start_up_can_be_resumed_and_a_dead_worker_is_replaced(base, provider):
     early = api.start(CASE, base)
     early.cancel()
@@ -94,7 +93,8 @@ def host(*arguments, folder):
     return done
 
 
-@pytest.mark.parametrize("kind", [pytest.param("plain", marks=pytest.mark.long), "libraries"])
+@pytest.mark.parametrize("kind", ["plain", "libraries"])
+@pytest.mark.usefixtures("used_home")
 def test_with_its_own_server_it_changes_nothing_in_the_host(kind, provider, tmp_path, home, monkeypatch):
     monkeypatch.delenv("SLOW_THINKER_HOME")
     if kind == "libraries":  # For the host's own import, which would fetch prices and load .env.

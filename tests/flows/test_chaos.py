@@ -1,9 +1,6 @@
-import pytest
-
 from benchmarks.chaos import run_chaos
 
 
-@pytest.mark.long
 def test_a_study_survives_faults_kills_and_its_budget(prefect):
     outcome = run_chaos(runs=12, kills=3)
 

@@ -14,6 +14,7 @@ from slow_thinker.reports.run.summary import markdown_summary
 from slow_thinker.reports.run.verdict import warnings
 from slow_thinker.store.results import save
 from tests.support.commands import slow_thinker, start, wait_until
+from tests.support.local_flows import resume
 from tests.support.panels import Panel
 from tests.support.standin import Answer
 
@@ -30,7 +31,7 @@ def test_a_resume_asks_only_the_voters_that_never_answered_and_selects_again(col
         in warnings(fallback)
     )
 
-    again = api.resume(fallback.id)
+    again = resume(fallback.id)
     assert (again.status, again.plan, len(provider.requests)) == ("completed", fallback.plan, 8)
 
     save(
@@ -39,12 +40,12 @@ def test_a_resume_asks_only_the_voters_that_never_answered_and_selects_again(col
         Analysis(status="completed", version="1", config=AnalystConfig(), verdict="same_plan"),
     )
     provider.script = Panel(votes=FOR_CEDAR)
-    run = api.resume(fallback.id)
+    run = resume(fallback.id)
     assert sorted(seen.model for seen in provider.requests[8:]) == ["m2", "m3"]
     assert (run.exit_code, run.plan.proposal_id, run.plan.votes) == (0, run.proposals[2].id, 2)
     assert (api.list_runs()[0].decided_by, run.analyses[0].verdict) == ("votes", None)
     assert "No voter chose" not in Path(run.report).read_text()
-    assert (api.resume(run.id).calls, len(provider.requests)) == (run.calls, 10)
+    assert (resume(run.id).calls, len(provider.requests)) == (run.calls, 10)
 
 
 def test_a_resume_leaves_a_round_that_ended_without_a_proposer(collaborate, provider):
@@ -53,7 +54,7 @@ def test_a_resume_leaves_a_round_that_ended_without_a_proposer(collaborate, prov
     )
     thinned = collaborate(refinement_rounds=0)
     provider.script = Panel()
-    run = api.resume(thinned.id)
+    run = resume(thinned.id)
 
     assert (run.proposals, run.plan.valid_votes, len(provider.requests)) == (thinned.proposals, 3, 7)
 

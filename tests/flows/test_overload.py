@@ -16,7 +16,6 @@ from tests.support.recorded import Recording
 from tests.support.standin import Answer
 
 
-@pytest.mark.long
 def test_a_real_run_outlasts_30_s_of_overload_and_the_store_file_alone_holds_it(
     tmp_path, prefect, provider, home, monkeypatch
 ):

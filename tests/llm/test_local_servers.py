@@ -29,7 +29,6 @@ def gateway():
         yield opened
 
 
-@pytest.mark.long
 def test_the_two_servers_draft_and_vote_together(ollama, llama_server, collaborate):
     # The model can't think, which Ollama says only when it is asked to.
     panel = [ollama | {"reasoning_effort": "low"}, llama_server]

@@ -2,8 +2,6 @@
 
 import signal
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -12,7 +10,7 @@ from slow_thinker import api
 from slow_thinker.flows.collaborate import collaborate as deployed_flow
 from slow_thinker.store.runs import import_run
 from tests.support import records
-from tests.support.commands import ROOT, start, wait_until, write_json
+from tests.support.commands import start, wait_until, write_json
 from tests.support.homes import statuses_in_a_copy
 from tests.support.standin import Answer
 
@@ -22,12 +20,6 @@ CASE = {"task": "Plan a move."}
 @pytest.fixture
 def base(prefect, provider, tmp_path):
     return write_json(tmp_path / "base.json", {"llm_configs": [provider.llm()], "refinement_rounds": 0})
-
-
-def test_after_the_script_has_exited(base, home):
-    command = [sys.executable, ROOT / "flows" / "run.py", "--task", CASE["task"], "--base", base]
-    subprocess.run(command, check=True, capture_output=True)
-    assert statuses_in_a_copy(home) == ["completed"] and not list(home.glob("store.db-*"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -7,7 +7,6 @@ from contextlib import closing
 
 import pytest
 
-from slow_thinker import api
 from slow_thinker.models.errors import InputError, StoreError
 from slow_thinker.runtime.listener import Listener
 from slow_thinker.runtime.requests import revision_request
@@ -24,6 +23,7 @@ from tests.support import records
 from tests.support.assessors import discerning
 from tests.support.commands import slow_thinker, write_json
 from tests.support.homes import ARCHIVES, compressed_texts, holding, rows, unpack
+from tests.support.local_flows import resume, run_study
 from tests.support.standin import Answer
 
 SECRET = "zanzibar"
@@ -48,7 +48,7 @@ def refusing_in_its_words(seen):
     return Answer(status=400, error=f"No talk of {SECRET}.")
 
 
-@pytest.mark.long
+@pytest.mark.usefixtures("used_home")
 def test_no_file_holds_a_run_that_failed_was_resumed_analysed_and_judged_or_a_study(provider, home, tmp_path):
     """Each command starts the home's own Prefect server."""
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
@@ -114,7 +114,7 @@ def test_a_configured_server_loses_the_run_and_keeps_another_of_the_same_task(co
     provider.script = refusing_in_its_words
     gone = collaborate({"task": f"Lease {SECRET}."}, analyst={"llm_configs": [provider.llm("critic")]})
     provider.script = quoting_the_task
-    api.resume(gone.id)
+    resume(gone.id)
     kept = collaborate({"task": f"Lease {SECRET}."})
     revision = run_locally(revision_request(gone.id, "Sooner."), Listener())
 
@@ -137,7 +137,7 @@ def test_a_configured_server_loses_the_run_and_keeps_another_of_the_same_task(co
 def test_a_study_keeps_the_case_of_one_deleted_run_until_it_goes_itself(prefect, provider, home, store):
     cases = [{"task": f"Rent {SECRET}."}, {"task": "Plan a picnic."}]
     base = {"llm_configs": [provider.llm()], "refinement_rounds": 0}
-    study = api.run_study({"name": "rentals", "cases": cases, "base": base})
+    study = run_study({"name": "rentals", "cases": cases, "base": base})
     gone = load_run(store, next(run.id for run in list_runs(store) if SECRET in run.title))
 
     assert f"Studies still hold the case: {study.id[:8]}" in slow_thinker("delete", gone.id).stderr

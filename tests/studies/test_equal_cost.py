@@ -5,11 +5,10 @@ import pytest
 from slow_thinker.models.errors import InputError
 from slow_thinker.runtime.requests import revision_request
 from slow_thinker.service.estimates import estimate_arms
-from slow_thinker.service.studies import study_locally
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.studies.design import study_request
 from slow_thinker.studies.estimates import with_equal_cost
-from slow_thinker.studies.listener import StudyListener
+from tests.support.local_flows import run_study
 from tests.support.standin import Answer
 
 
@@ -42,7 +41,7 @@ def study(provider):
 
 @pytest.fixture
 def run(prefect):
-    return lambda study: study_locally(study_request(study), StudyListener())
+    return run_study
 
 
 def matching_runs(store):

@@ -11,18 +11,17 @@ from slow_thinker.cli.study_view import show_outcome
 from slow_thinker.models.errors import InputError
 from slow_thinker.reports.study.page import study_markdown
 from slow_thinker.service.estimates import estimate_arms
-from slow_thinker.service.studies import study_locally
 from slow_thinker.store.deletion import delete_runs
 from slow_thinker.store.exporting import export_folder
 from slow_thinker.store.importing import read_export
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
 from slow_thinker.studies.design import study_request
-from slow_thinker.studies.listener import StudyListener
 from slow_thinker.studies.publishing import publish_study
 from tests.support.assessors import biased, discerning, qualities
 from tests.support.browser import NARROW, chromium, overflows, visit
 from tests.support.commands import slow_thinker, write_json
+from tests.support.local_flows import run_study
 from tests.support.standin import Answer
 
 ONE_CALL = {"num_proposers": 1, "num_voters": 0, "refinement_rounds": 0}
@@ -52,7 +51,7 @@ def study(provider, judge):
 
 @pytest.fixture
 def run(prefect):
-    return lambda study: study_locally(study_request(study), StudyListener())
+    return run_study
 
 
 def readings(provider):
@@ -179,7 +178,6 @@ def test_readings_of_a_replaced_baseline_do_not_count(run, study, provider, stor
     assert [pair.result for pair in run(study()).findings.pairwise[0].pairs] == ["loss", "win"]
 
 
-@pytest.mark.long
 def test_evaluate_adds_it_to_a_finished_study_and_pays_once(run, study, provider, judge, store, tmp_path):
     done = run(study(evaluators=[]))
     base = write_json(tmp_path / "judge.json", {"evaluators": [judge]})

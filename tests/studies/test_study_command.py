@@ -35,7 +35,7 @@ def hold_the_votes(provider, file, *arguments):
     return process
 
 
-@pytest.mark.long
+@pytest.mark.usefixtures("used_home")
 def test_forty_runs_at_once_complete_and_prefects_history_has_every_call(tmp_path, provider, home, store):
     provider.delay = 1
     study = {
@@ -74,7 +74,6 @@ def test_a_signal_interrupts_the_study_and_its_runs(prefect, provider, file, sto
     assert panel == [("interrupted", "Interrupted.")] * 3
 
 
-@pytest.mark.long
 def test_a_killed_study_resumes_and_asks_for_no_stored_answer(prefect, provider, file, store, tmp_path):
     process = hold_the_votes(provider, file)
     wait_until(lambda: sum(run.status == "completed" for run in list_runs(store)) == 3)
@@ -119,7 +118,7 @@ def test_a_dry_run_counts_runs_and_calls_and_stores_nothing(provider, file, stor
     ],
 )
 def test_quick_answers_import_neither_prefect_nor_litellm(arguments, code, words):
-    done = slow_thinker(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    done = slow_thinker(*arguments, fresh=True, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == code and words in done.stdout + done.stderr

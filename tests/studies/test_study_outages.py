@@ -11,14 +11,12 @@ from slow_thinker.models.evaluators import JudgeEvaluator, PythonEvaluator
 from slow_thinker.models.tables import StudyRow
 from slow_thinker.reports.study import text as study_text
 from slow_thinker.runtime.session import Session
-from slow_thinker.service.studies import study_locally
 from slow_thinker.store.database import open_store
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import list_studies, load_study
-from slow_thinker.studies.design import study_request
-from slow_thinker.studies.listener import StudyListener
 from tests.support import assessors
 from tests.support.commands import slow_thinker, write_json
+from tests.support.local_flows import run_study
 from tests.support.panels import Panel, plans_in
 from tests.support.standin import Answer
 
@@ -29,7 +27,7 @@ REFUSED = Answer(status=401, error="Bad key.")
 
 @pytest.fixture
 def run(prefect):
-    return lambda study: study_locally(study_request(study), StudyListener())
+    return run_study
 
 
 @pytest.fixture

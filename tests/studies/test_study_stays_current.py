@@ -2,21 +2,18 @@
 
 import pytest
 
-from slow_thinker import api
 from slow_thinker.store.records import list_runs
 from slow_thinker.studies.publishing import publish_study
 from tests.support.assessors import discerning
 from tests.support.commands import slow_thinker, write_json
+from tests.support.local_flows import run_study
 from tests.support.standin import Answer
 
 
-@pytest.mark.long
 def test_after_each_command(prefect, provider, store, home, tmp_path):
     provider.script = lambda seen: Answer(content="No plan.") if "second" in seen.text else discerning(seen)
     base = {"llm_configs": [provider.llm("m1"), provider.llm("m2")], "refinement_rounds": 0}
-    study = api.run_study(
-        {"name": "s", "cases": [{"task": "The first."}, {"task": "The second."}], "base": base}
-    )
+    study = run_study({"name": "s", "cases": [{"task": "The first."}, {"task": "The second."}], "base": base})
     run_id = next(run.id for run in list_runs(store) if run.status != "completed")
     provider.script = discerning
     assessors = {"evaluators": [{"type": "checks", "name": "form", "min_steps": 1}]}

@@ -8,12 +8,14 @@ from playwright.sync_api import sync_playwright
 
 WIDE = {"width": 1280, "height": 900}
 NARROW = {"width": 390, "height": 800}
+# The headless shell opens a page in a third of the processor time.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 @contextmanager
 def chromium():
     """Keep it in a module-scoped fixture: while it is open, its thread can't start an event loop."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     if program is None:
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:

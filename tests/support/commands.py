@@ -7,22 +7,23 @@ import sys
 import time
 from pathlib import Path
 
+from tests.support.fork_server import ForkedCommand
+
 ROOT = Path(__file__).parents[2]
 PROGRAM = str(Path(sys.executable).with_name("slow-thinker"))
 
 
-def slow_thinker(*arguments, **options):
+def slow_thinker(*arguments, input=None, **options):
     """The finished process. Its stderr never holds a traceback."""
-    done = subprocess.run(
-        [PROGRAM, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        timeout=300,
-        **({} if "input" in options else {"stdin": subprocess.DEVNULL}),
-        **options,
-    )
-    assert "Traceback" not in done.stderr, done.stderr
-    return done
+    if input is not None:
+        options |= {"fresh": True, "stdin": subprocess.PIPE}
+    process = start(*arguments, **options)
+    try:
+        stdout, stderr = process.communicate(*([] if input is None else [input]), timeout=300)
+    finally:
+        process.kill()
+    assert "Traceback" not in stderr, stderr
+    return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
 
 
 def _hear_ctrl_c():
@@ -30,11 +31,13 @@ def _hear_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def start(*arguments, **options):
+def start(*arguments, fresh=False, **options):
+    """`fresh` runs the installed program in a new interpreter. Use it where start-up or imports matter."""
+    words = list(map(str, arguments))
+    if not fresh:
+        return ForkedCommand(words, **options)
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(
-        [PROGRAM, *map(str, arguments)], text=True, preexec_fn=_hear_ctrl_c, **pipes, **options
-    )
+    return subprocess.Popen([PROGRAM, *words], text=True, preexec_fn=_hear_ctrl_c, **(pipes | options))
 
 
 def write_json(path, content):
