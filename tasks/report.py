@@ -1,5 +1,7 @@
 """The run's report, the library, and the artifacts in the Prefect UI."""
 
+import threading
+
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from slow_thinker.reports.publishing import publish_library, publish_run
@@ -13,12 +15,17 @@ from slow_thinker.studies.closing import report_studies
 
 RETRY = RetryPolicy(on=StoreBusy, delays_s=[1.0])
 
+# Rendering is pure Python. Several reports at once would only hold up the storing of other runs' replies.
+_rendering = threading.Lock()
+
 
 @stage(RETRY, "report{run.suffix}")
 def report(run: Session | Job, standalone: bool) -> None:
     store, run_id = run.workspace.store, run.stored.id
     if run.stored.config.generate_report:
-        publish_run(store, run_id)
+        with _rendering:
+            if not _is_left_for_resume(run, standalone):
+                publish_run(store, run_id)
         if standalone:
             publish_library(store)
     if standalone:
@@ -32,8 +39,8 @@ def report(run: Session | Job, standalone: bool) -> None:
 
 def try_report(run: Session | Job, *, standalone: bool) -> None:
     """A report that fails doesn't fail the run. A study writes its own artifacts, and the library once."""
-    if not standalone and run.workspace.gateway.cancelled.is_set():
-        return  # Dozens of reports would hold Ctrl-C up, and resuming writes them.
+    if _is_left_for_resume(run, standalone):
+        return
     try:
         report(run, standalone)
     except Exception as error:
@@ -42,3 +49,8 @@ def try_report(run: Session | Job, *, standalone: bool) -> None:
         )
     if standalone:
         report_studies(run.workspace, [run.stored.cell])
+
+
+def _is_left_for_resume(run: Session | Job, standalone: bool) -> bool:
+    """A study's dozens of reports would hold Ctrl-C up."""
+    return not standalone and run.workspace.gateway.cancelled.is_set()

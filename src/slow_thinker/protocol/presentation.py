@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from slow_thinker.models.proposal import Flaw, Proposal, Vote
 from slow_thinker.models.replies import ConstraintMet, PlanText, StepText
@@ -76,12 +76,12 @@ def opening(text: str, characters: int | None) -> str:
 
 
 class Presenter:
-    """Shows one run's plans. Each goes to many readers, so its steps are prepared once."""
+    """Shows one run's plans. Each goes to many readers, so it is prepared once."""
 
     def __init__(self, mask: Callable[[str], str], constraints: Sequence[str]) -> None:
         self._mask = mask
         self._constraints = constraints
-        self._prepared: dict[tuple[str, int | None], list[ShownStep]] = {}
+        self._prepared: dict[tuple[str, int | None], ShownPlan] = {}
 
     def plans(
         self,
@@ -91,13 +91,10 @@ class Presenter:
     ) -> list[ShownPlan]:
         """`description_chars` cuts every step's description, for an analyst whose context is too small."""
         return [
-            ShownPlan(
-                number,
-                self._steps(proposal, description_chars),
-                self._texts(proposal.success_metrics),
-                {title: self.text(text) for title, text in details(proposal).items()},
-                self._texts(plan_faults(proposal, self._constraints)),
-                self._texts(findings[proposal.id]) if findings and proposal.id in findings else None,
+            replace(
+                self._plan(proposal, description_chars),
+                number=number,
+                findings=self._texts(findings[proposal.id]) if findings and proposal.id in findings else None,
             )
             for number, proposal in enumerate(proposals, 1)
         ]
@@ -131,17 +128,28 @@ class Presenter:
     def _texts(self, texts: list[str]) -> list[str]:
         return list(filter(None, map(self.text, texts)))
 
-    def _steps(self, proposal: Proposal, characters: int | None) -> list[ShownStep]:
+    def _plan(self, proposal: Proposal, characters: int | None) -> ShownPlan:
+        """Without its number and findings, which depend on the reader."""
         if (proposal.id, characters) not in self._prepared:
-            after = prerequisites(proposal.steps)
-            self._prepared[proposal.id, characters] = [
-                ShownStep(
-                    step.number,
-                    title=as_data(" ".join(self._mask(step.title).split())),
-                    description=as_data(opening(self._mask(step.description), characters)),
-                    details=as_data(" | ".join(f"{k}: {self._mask(v)}" for k, v in details(step).items())),
-                    after=after[step.id],
-                )
-                for step in proposal.steps
-            ]
+            self._prepared[proposal.id, characters] = ShownPlan(
+                number=0,
+                steps=self._steps(proposal, characters),
+                success_metrics=self._texts(proposal.success_metrics),
+                details={title: self.text(text) for title, text in details(proposal).items()},
+                faults=self._texts(plan_faults(proposal, self._constraints)),
+                findings=None,
+            )
         return self._prepared[proposal.id, characters]
+
+    def _steps(self, proposal: Proposal, characters: int | None) -> list[ShownStep]:
+        after = prerequisites(proposal.steps)
+        return [
+            ShownStep(
+                step.number,
+                title=as_data(" ".join(self._mask(step.title).split())),
+                description=as_data(opening(self._mask(step.description), characters)),
+                details=as_data(" | ".join(f"{k}: {self._mask(v)}" for k, v in details(step).items())),
+                after=after[step.id],
+            )
+            for step in proposal.steps
+        ]

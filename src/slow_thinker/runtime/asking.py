@@ -160,7 +160,7 @@ class Asker:
         )
 
     def _store(self, call: Call, result: Result | None) -> None:
-        self.calls.append(call)
+        self.calls.append(call.model_copy(update={"prompt": []}))  # Prompts would be most of a run's memory.
         # The reply is paid for, so it is worth minutes of waiting.
         for _ in range(_WAITS_FOR_A_LOCKED_STORE):
             with suppress(StoreBusy):

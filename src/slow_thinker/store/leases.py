@@ -3,8 +3,10 @@
 import os
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -73,7 +75,8 @@ class Leases:
 
 
 def live_ids(db: Connection) -> set[str]:
-    return {lease.id for lease in db.execute(select(LeaseRow)) if _is_alive(lease)}
+    is_running = cache(_is_running)  # All of a study's leases name the same process.
+    return {lease.id for lease in db.execute(select(LeaseRow)) if _is_alive(lease, is_running)}
 
 
 def _this_host() -> str:
@@ -85,14 +88,17 @@ def _this_host() -> str:
         return socket.gethostname()
 
 
-def _is_alive(lease: Row[Any]) -> bool:
-    if now() - lease.renewed_at > EXPIRES_AFTER:
-        return False
-    if lease.host != _this_host():
+def _is_running(host: str, pid: int) -> bool:
+    """True for any process of another host, as that can't be seen from here."""
+    if host != _this_host():
         return True
     import psutil  # Most lists meet no lease.
 
     try:
-        return psutil.Process(lease.pid).status() != psutil.STATUS_ZOMBIE
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def _is_alive(lease: Row[Any], is_running: Callable[[str, int], bool] = _is_running) -> bool:
+    return now() - lease.renewed_at <= EXPIRES_AFTER and is_running(lease.host, lease.pid)
