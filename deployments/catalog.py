@@ -22,7 +22,7 @@ from slow_thinker.deployments.schedule import StudySchedule
 
 WORK_POOL = "slow-thinker"
 _COMMAND_LINE = "command-line"  # The slug of the schedule that --cron gives.
-_VERSION = "2"  # In a deployment without it, a schedule may be an old command line's, and is not kept.
+_VERSION = "2"  # Earlier versions didn't mark --cron schedules, so their schedules are dropped.
 
 
 def deploy(schedule: StudySchedule) -> None:
@@ -80,7 +80,7 @@ def _set_by_users(client: SyncPrefectClient, flow: Flow[..., Any], name: str) ->
 
 
 def _crash_half_started(client: SyncPrefectClient) -> None:
-    """No worker is running yet, so these were left by one that stopped."""
+    """Mark pending flow runs as crashed. No worker is up yet, so a stopped one left them behind."""
     stuck = FlowRunFilter.model_validate({"state": {"type": {"any_": ["PENDING"]}}})
     ours = WorkPoolFilter.model_validate({"name": {"any_": [WORK_POOL]}})
     for each in client.read_flow_runs(flow_run_filter=stuck, work_pool_filter=ours):

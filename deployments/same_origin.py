@@ -1,7 +1,7 @@
-"""Keeping other web pages from the server, which can spend money and run code.
+"""Rejecting cross-origin requests to the server, which can spend money and run code.
 
-CORS alone hides the answers to such a page but lets its simple requests and WebSockets through, and does
-nothing against a name that is made to resolve to 127.0.0.1.
+CORS alone hides the responses but lets simple requests and WebSockets through, and does
+nothing against DNS rebinding.
 """
 
 from starlette.datastructures import Headers

@@ -77,14 +77,14 @@ async def _work(folder: str, until: set[asyncio.Task[None]]) -> None:
 
 
 def _stop(worker: psutil.Process) -> None:
-    """The flow runs go first, while the server is there to hear of their end."""
+    """Stop the flow runs first, while the server can still record their final state."""
     seen: set[psutil.Process] = set()
     with suppress(psutil.NoSuchProcess):
         flow_runs = worker.children()
         seen.update(worker.children(recursive=True))
         _signal(flow_runs, signal.SIGTERM)
         psutil.wait_procs(flow_runs, timeout=_STOP_WAIT_S)
-        worker.suspend()  # So that it starts nothing between this look and its end.
+        worker.suspend()  # So that it spawns nothing between this listing and the kill.
         seen.update(worker.children(recursive=True))
     _signal([worker, *seen], signal.SIGKILL)
 

@@ -86,7 +86,7 @@ class Service:
 
     def watch(self) -> NoReturn:
         while self._process.poll() is None:
-            # Should the service be killed, these could no longer be found.
+            # Track descendants now: if the service is killed, its orphans can't be found.
             self._descendants = [each for each in self._descendants if each.is_running()]
             self._descendants = list({*self._descendants, *psutil.Process(self._process.pid).children(True)})
             with suppress(subprocess.TimeoutExpired):

@@ -1,4 +1,4 @@
-"""The `.env` file in the working folder. It may be a stranger's, so what came from it is remembered."""
+"""The `.env` file in the working folder. It may be untrusted, so we track which variables came from it."""
 
 import os
 from collections import ChainMap
@@ -22,7 +22,7 @@ def environment() -> Mapping[str, str]:
 
 @contextmanager
 def dotenv_visible() -> Iterator[None]:
-    """For a process that is not ours: the file shows in `environment()`, and os.environ stays as it is."""
+    """For library use: `environment()` includes the file's variables, and os.environ is not changed."""
     token = _visible.set(_read(interpolate=True))
     try:
         yield

@@ -24,7 +24,7 @@ def default_base_path() -> Path:
 def make_home() -> None:
     try:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A folder that holds other things, such as /tmp, is not ours to close; our files in it are private.
+        # Restrict only an empty folder: one like /tmp is shared, and our files in it are private anyway.
         if home().stat().st_uid == os.geteuid() and not any(home().iterdir()):
             home().chmod(home().stat().st_mode & 0o700)
     except OSError as error:

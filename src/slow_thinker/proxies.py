@@ -91,7 +91,7 @@ def library_environment(*urls: str) -> dict[str, str]:
         if proxy := proxy_for(url):
             wanted[target.scheme.replace("http", "ws")] = proxy  # websockets ignores ALL_PROXY.
         else:
-            direct.append(target.hostname)  # They match no ranges.
+            direct.append(target.hostname)  # httpx and websockets don't match CIDR ranges.
     wanted["no"] = "*" if "*" in direct else ",".join(dict.fromkeys(filter(None, direct)))
     current = getproxies_environment()
     changed = {f"{kind}_proxy": value for kind, value in wanted.items() if value != current.get(kind)}
@@ -105,7 +105,7 @@ _replaced: dict[str, str | None] = {}
 
 @contextmanager
 def reaching(url: str) -> Iterator[None]:
-    """For Prefect and Hugging Face, whose clients take their proxy only from the environment.
+    """Set the proxy variables for `url`. Prefect's and Hugging Face's clients read only the environment.
 
     The environment is put back when the last thread leaves.
     """

@@ -37,7 +37,7 @@ def keys_in_environment(llms: Iterable[LlmConfig] = ()) -> dict[str, str]:
 
 
 def refuse_pasted_keys(texts: Mapping[str, str], keys: Mapping[str, str]) -> None:
-    """Both go by the names that the error calls them."""
+    """Raise if a text contains a key. Both mappings are keyed by the names to use in the error message."""
     for source, key in keys.items():
         for place, text in texts.items():
             if key in text and looks_real(key):

@@ -100,7 +100,7 @@ class Analyst:
         return self.blank.model_copy(update=found)
 
     def best_draft(self) -> Proposal | None:
-        """A tie is decided by lot."""
+        """A tie is broken at random, with the run's seed."""
         tied = self._best_drafts()
         return ballots.shuffled(tied, self.stored.seed, "best draft")[0] if tied else None
 

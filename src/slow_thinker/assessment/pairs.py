@@ -23,7 +23,7 @@ STAGE = "pairwise"
 
 
 def judge_key(judge: PairwiseEvaluator) -> int:
-    """The `part` of its calls, which tells them from other judges'. Limits and deadlines don't change it."""
+    """A hash that identifies this judge's calls, stored as their `part`. It ignores limits and timeouts."""
     settings = judge.llm_config.model_dump(mode="json", exclude={*RESUMABLE}, exclude_none=True)
     return int(content_hash([judge.name, settings])[:12], 16)
 
@@ -41,7 +41,7 @@ class Pair:
         self.judge, self.run, self.against = judge, run, against
         self._ours, self._theirs = _delivered(run), _delivered(against)
         self._replies = replies
-        # By their calls' slot. There are none if the result needs no judge.
+        # The two presentation orders, by call slot. Empty if a plan is missing or both are identical.
         self.orders: dict[int, list[Proposal]] = {}
         if self._ours and self._theirs and _content(self._ours) != _content(self._theirs):
             self.orders = {1: [self._ours, self._theirs], 2: [self._theirs, self._ours]}
@@ -62,7 +62,7 @@ class Pair:
         return read_pair(reply, call_id, arm_shown_first=slot == 1)
 
     def outcome(self) -> tuple[Basis, float | None, str | None]:
-        """How it stands, the arm's share of the win, and the judge's error."""
+        """The basis of the result, the arm's share of the win (0 to 1), and the judge's error."""
         if not (self._ours and self._theirs):
             return "failed_run", 1 if self._ours else 0 if self._theirs else 0.5, None
         if not self.orders:

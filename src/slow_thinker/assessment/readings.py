@@ -1,4 +1,4 @@
-"""What follows from blind readings. One counts only beside its reverse, so that position bias cancels."""
+"""Aggregating blind rankings and comparisons. Each counts only if given in both orders, to cancel position bias."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -104,7 +104,7 @@ def _whole_study(store: Store, run_ids: list[str], judge: PairwiseEvaluator) -> 
 
 
 def _check_pairwise_names(study: StudyRecord, judges: list[PairwiseEvaluator], replace: bool) -> None:
-    """A study shows one pairwise judge for each name, so other settings would hide its results."""
+    """Refuse to reuse a judge's name with other settings: that would hide the earlier judge's results."""
 
     def identity(judge: PairwiseEvaluator) -> object:
         return judge_key(judge), study.design.compared_by(judge)
@@ -133,7 +133,7 @@ def _is_allowed(llm: LlmConfig, given: Config) -> bool:
 
 
 def _check_name(run: RunRecord, evaluator: Evaluator, replace: bool) -> None:
-    """A run holds one score for each name and proposal, so other settings under a name would replace some."""
+    """Refuse to reuse an evaluator's name with other settings: that would overwrite its stored scores."""
     settings, checker = evaluator_id(evaluator), run.config.checking_evaluator
     if checker and checker.name == evaluator.name and evaluator_id(checker) != settings:
         raise InputError(

@@ -38,7 +38,7 @@ class Scoring:
         ]
 
     def due(self, evaluator: Evaluator) -> set[str]:
-        """The ids of the proposals to score. What the checker said shaped the run, so it always stands."""
+        """The ids of the proposals to score. The checker's scores influenced the run, so they are never redone."""
         settings = evaluator_id(evaluator)
         kept = [each for each in self.stored.scores if each.evaluator == evaluator.name]
         if evaluator.name != self.stored.config.checker:

@@ -15,7 +15,7 @@ class Cancellation:
         self._lock = threading.Lock()
 
     def request(self) -> bool:
-        """True if this call is the one that keeps the work from ever beginning."""
+        """Cancel the work. True if this is the first request and the work has not begun."""
         with self._lock:
             is_first, self.is_requested = not self.is_requested, True
             if self._stop:
@@ -28,7 +28,7 @@ class Cancellation:
 
     @contextmanager
     def stoppable_by(self, stop: Callable[[], None]) -> Iterator[None]:
-        """Put it round the work. Raises Interrupted if the request came first."""
+        """Within the block, a request calls `stop`. Raises Interrupted if one was already made."""
         with self._lock:
             self.check()
             self._has_begun, self._stop = True, stop

@@ -5,7 +5,7 @@ from slow_thinker.models.run import RunRecord
 
 
 class Listener:
-    """Hears nothing; override what you need. Called from many threads."""
+    """Every callback is a no-op; override what you need. Called from many threads."""
 
     def run_started(self, run: RunRecord) -> None:
         pass

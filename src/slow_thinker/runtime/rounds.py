@@ -15,7 +15,7 @@ InFlight = dict[int, PrefectFuture[Proposal]]  # By slot.
 
 
 class RoundResult:
-    """What a round hands to the next. Prefect looks inside a dataclass, and would wait for the late calls."""
+    """What a round hands to the next. Not a dataclass: Prefect would find the futures in `late` and wait for them."""
 
     def __init__(self, number: int, proposals: list[Proposal], late: InFlight, is_last: bool) -> None:
         self.number = number
@@ -25,7 +25,7 @@ class RoundResult:
 
 
 class OpenRound:
-    """The round that follows those given."""
+    """The round in progress, which follows the `earlier` ones."""
 
     def __init__(self, run: Session, earlier: Sequence[RoundResult]) -> None:
         self._run = run
@@ -51,7 +51,7 @@ class OpenRound:
         return self._writers
 
     def collect(self, futures: Iterable[PrefectFuture[Proposal]]) -> None:
-        """Wait for the writers' calls, and for any that the round before left behind, until it may end."""
+        """Wait for the writers' calls and those carried over from the previous round, except for a straggler."""
         calls = self._carried | dict(zip(self._writers, self._run.task_runs.add(futures), strict=True))
         self.late = self._stragglers(calls)
         self._carried = {}
@@ -59,7 +59,7 @@ class OpenRound:
         self.proposals = answers(self.ended_calls)
 
     def _stragglers(self, calls: InFlight) -> InFlight:
-        """The call that the round leaves behind, if any."""
+        """The slow call, if any, that this round stops waiting for and carries over to the next."""
         config = self._run.config
         for stored in self._run.stored.rounds:
             if stored.number == self.number:  # A resumed round ends as it did before.

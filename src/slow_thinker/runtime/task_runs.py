@@ -58,7 +58,7 @@ class TaskRuns:
             return Ending("interrupted", str(error), by_budget=isinstance(error, BudgetReached))
         if not isinstance(error, Exception):
             return Ending("interrupted", str(Interrupted()))
-        # A study scores a failed run as 0 and never resumes it, so there only the models' own answers fail one.
+        # A study scores a failed run as 0 and never resumes it, so in a study only RunFailed counts as failure.
         is_final = isinstance(error, RunFailed) or not self._in_study
         unexpected = f"Unexpected {type(error).__name__}: {error}"[:2000]
         cause = str(error) if isinstance(error, SlowThinkerError) else unexpected

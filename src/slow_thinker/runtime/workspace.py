@@ -59,7 +59,7 @@ class Workspace:
     @contextmanager
     def turn(self, llm: LlmConfig) -> Iterator[None]:
         """Waits until the model's limits allow a call, in this process and over all that share its server."""
-        if not llm.is_embedded:  # Each machine has its own.
+        if not llm.is_embedded:  # An embedded model is local, so its limits aren't shared.
             self._limits.restrict(limit_key(llm), llm.max_concurrency, llm.requests_per_minute)
         with self.gateway.turn(llm), self._limits.turn(limit_key(llm)):
             yield

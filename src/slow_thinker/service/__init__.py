@@ -1,1 +1,1 @@
-"""What a user can ask for. The command line and the Python API are thin fronts over it."""
+"""The operations that users can ask for. The command line and the Python API are thin wrappers over them."""

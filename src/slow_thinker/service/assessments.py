@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def analyze_run(
     run: str, base: Source | None, overrides: Overrides, listener: Listener
 ) -> tuple[RunRecord, Analysis]:
-    """The run and its new analysis, however that ended. An error is raised only if they can't tell of it."""
+    """The run and its new analysis, even a failed one. Raises only if the analysis's ending was not stored."""
     request = analysis_request(run, base, overrides)
 
     def body(workspace: "Workspace") -> None:

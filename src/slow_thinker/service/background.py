@@ -1,6 +1,6 @@
 """Starting runs and studies in threads of this process, which share one Prefect server. Nothing here prints.
 
-A front that uses this owns its process: it calls `set_up_process` first, and `shut_down` last.
+The caller must own its process: it calls `set_up_process` first, and `shut_down` last.
 """
 
 import threading

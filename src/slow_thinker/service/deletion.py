@@ -20,7 +20,7 @@ _ABANDONED_AFTER_S = 10
 
 
 def delete_everywhere(store: Store, deletion: Deletion, notice: Callable[[str], None]) -> None:
-    """The history goes first: until the store forgets the runs, an interrupted deletion can be repeated."""
+    """Prefect's history goes first: while the runs are still in the store, an interrupted deletion can be retried."""
     held_at_home = delete_home_history(deletion)
     _delete_other_history(deletion, held_at_home, notice)
     delete_runs(store, deletion.run_ids, deletion.studies)
@@ -61,7 +61,7 @@ def compact_databases(store: Store) -> None:
 
 
 def _delete_reports(run_ids: list[str], study_ids: set[str]) -> None:
-    """Also the pages that will be written again, in case that fails, and drafts that a killed process left."""
+    """Also delete the pages due to be rewritten, in case that fails, and temporary files of killed processes."""
     paths = [library_path(), *map(run_report_path, run_ids)]
     for page in map(study_report_path, study_ids):
         paths += page.parent.glob(f"{page.stem}.*")

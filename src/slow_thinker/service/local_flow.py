@@ -1,4 +1,4 @@
-"""Running a flow in the calling thread. Everything that calls a model for a front comes through here."""
+"""Running a flow in the calling thread, for the command line and the Python API."""
 
 import os
 import threading
@@ -33,7 +33,7 @@ def in_flow(
     cancellation: Cancellation | None = None,
     caller: Caller | None = None,
 ) -> T:
-    """Run `body` as a flow run. Checked input reaches it directly: parameters are stored, and capped in size.
+    """Run `body` as a flow run. Input goes in by closure, as Prefect stores flow parameters and caps their size.
 
     Callers import their flow inside `body`, so that Prefect and the store are imported while the server starts.
     """
@@ -80,7 +80,7 @@ def run_locally(
     cancellation: Cancellation | None = None,
     caller: Caller | None = None,
 ) -> RunRecord:
-    """The record of the run, however it ended. An error is raised only if the record can't tell of it."""
+    """The run's record, even if it failed. Raises only if the run never began or its ending was not stored."""
     used: list[Workspace] = []
     for note in request.notes:
         listener.notice(note)

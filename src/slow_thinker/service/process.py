@@ -7,7 +7,7 @@ import resource
 import signal
 
 _OPEN_FILES = 10_240
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # At Python's 700, a study keeps scanning the same calls in flight.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # At the default of 700, the GC keeps rescanning a study's live calls.
 
 
 def set_up_process() -> None:

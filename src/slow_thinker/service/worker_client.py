@@ -1,4 +1,4 @@
-"""Running flows in a worker process, for a program that is not ours.
+"""Running flows in a worker process, on behalf of the program that imports us (the host).
 
 Merely importing Prefect and LiteLLM changes a process's logging and environment, and LiteLLM takes keys and
 settings from globals. In a worker, none of that touches the host, and the host's settings can't change a run.
@@ -82,7 +82,7 @@ class _Worker:
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    start_new_session=True,  # What Ctrl-C means is for the host to say.
+                    start_new_session=True,  # The host decides how to handle Ctrl-C.
                 )
         except OSError as error:
             raise SlowThinkerError(

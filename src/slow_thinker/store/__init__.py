@@ -1,1 +1,1 @@
-"""The one way to the database."""
+"""All access to the database."""

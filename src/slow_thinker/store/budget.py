@@ -33,7 +33,7 @@ class Budget:
 
 
 def is_in_flight(db: Connection) -> ColumnElement[bool]:
-    """A call that a dead process left open is not."""
+    """SQL condition: the call is running, and the process that made it still holds its lease."""
     alive = func.coalesce(col(CallRow.job_id), col(CallRow.run_id)).in_(live_ids(db))
     return alive & (col(CallRow.outcome) == "running")
 
@@ -85,7 +85,7 @@ def grant(
 
 
 def has_room(db: Connection, budget: Budget, run_id: str, study_id: str | None, reserved: float) -> bool:
-    """Whether a grant still fits. It does for the rest of this write."""
+    """Whether the reservation still fits the budget. Locks keep that true until this transaction ends."""
     if budget.is_set and reserved:
         if budget.month_usd is not None:
             lock(db, "budget of the month")

@@ -71,7 +71,7 @@ class Ledger:
 
 
 def set_aside(db: Connection, calls: Iterable[Call]) -> None:
-    """They stay on record and in the spend, but their questions are asked afresh."""
+    """Mark calls as superseded. They stay stored and count as spending, but their questions are asked again."""
     for call in calls:
         _update(db, call.model_copy(update={"set_aside": True}))
 
@@ -144,7 +144,7 @@ def read_calls(db: Connection, run_id: str, *, texts: bool = True, **equal: str)
 
 
 def answered_draft(store: Store, draft_key: str) -> list[Call]:
-    """The attempts of the first run that got an answer to this draft, valid or not, less an outage's."""
+    """The calls of the first run that got an answer, valid or not, to this draft. Omits failures set aside."""
     answered = col(CallRow.outcome).not_in(["running", "failed", "interrupted"])
     with store.reading() as db:
         run_ids = set(db.scalars(select(col(CallRow.run_id)).filter_by(draft_key=draft_key).where(answered)))

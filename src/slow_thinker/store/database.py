@@ -70,7 +70,7 @@ class Store:
         finally:
             pooled, self.engine = self.engine, usual
             if self.is_sqlite:
-                # Ours may not be the last connection. On a full disk, the log keeps what it holds.
+                # Checkpoint now, as ours may not be the last connection. If that fails, the WAL keeps the data.
                 with suppress(DBAPIError), pooled.connect() as db:
                     db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
             pooled.dispose()

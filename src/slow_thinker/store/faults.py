@@ -1,4 +1,4 @@
-"""Finding the runs of a study that a provider or an evaluator let down."""
+"""Finding the runs of a study in which a provider or an evaluator failed."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ from slow_thinker.store.records import IS_UNSCORED, read_run
 
 
 def runs_with_faults(db: Connection, study_id: str) -> Iterator[tuple[RunRecord, list[Fault]]]:
-    """The queries only pick the runs that are worth reading."""
+    """SQL narrows down the candidates, and `faults_of` decides."""
     answer = aliased(CallRow)
     was_answered = exists().where(
         col(answer.run_id) == col(CallRow.run_id),
@@ -40,7 +40,7 @@ def working_evaluators(db: Connection, study_id: str) -> set[str]:
 
 
 def broken_evaluators(db: Connection, study_id: str, runs: int = 1, cases: int = 1) -> dict[str, str]:
-    """Those that have scored no selected plan, though tried on so many runs and cases; each with a cause."""
+    """Evaluators that failed on every delivered plan, over at least `runs` runs and `cases` cases, with a cause."""
     query = (
         _scores_of_plans(study_id)
         .add_columns(func.min(col(ScoreRow.content)["error"].as_string()))

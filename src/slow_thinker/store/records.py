@@ -165,7 +165,7 @@ def list_runs(store: Store, *, study_id: str | None = None, limit: int | None = 
 
 
 def _dicts(db: Connection, query: Select[Any]) -> list[dict[str, Any]]:
-    """Several times as fast as asking each row for its own."""
+    """Several times as fast as calling `_asdict` on each row."""
     result = db.execute(query)
     names = list(result.keys())
     return [dict(zip(names, row, strict=True)) for row in result.all()]

@@ -13,7 +13,7 @@ def this_month() -> str:
 
 
 def book(db: Connection, call: Call) -> None:
-    """As the call begins, and again as it ends."""
+    """Record a call's reservation when it begins, and its cost when it ends."""
     held = (call.reserved_usd or 0) if call.cost_usd is None else call.cost_usd
     figures = {"held_usd": held, "is_priced": call.cost_usd is not None}
     if call.outcome == "running":

@@ -58,7 +58,7 @@ def begin_study(leases: Leases, request: StudyRequest) -> tuple[StudyRecord, boo
 
 
 def add_pairwise(store: Store, study_id: str, judges: Sequence[PairwiseEvaluator]) -> None:
-    """Each replaces any of its name."""
+    """Add judges to a stored study. Each replaces any judge added earlier under the same name."""
     with store.writing() as db:
         design = StudyDesign.model_validate(db.scalar(select(col(StudyRow.design)).filter_by(id=study_id)))
         added = list({each.name: each for each in (*design.added_pairwise, *judges)}.values())
@@ -67,7 +67,7 @@ def add_pairwise(store: Store, study_id: str, judges: Sequence[PairwiseEvaluator
 
 
 def _with_history(db: Connection, study_id: str, request: StudyRequest) -> StudyDesign:
-    """The request's design, with what no file can tell of a stored study."""
+    """The request's design, plus the fields that only the stored study has, such as judges added later."""
     design, content = request.design, db.scalar(select(col(StudyRow.design)).filter_by(id=study_id))
     if content is None:
         return design
@@ -93,7 +93,7 @@ def stored_replies(store: Store, run_id: str) -> dict[str, str]:
 
 
 def _reopen_faulty_runs(db: Connection, study_id: str) -> None:
-    """What a checker said shaped its run, so only other evaluators are tried again."""
+    """Reopen runs with an outage or a missing score. The checker's missing scores don't count: they are final."""
     for run, faults in runs_with_faults(db, study_id):
         unscored = any(each.value is None and each.evaluator != run.config.checker for each in run.scores)
         has_outage = any(fault.kind == "outage" for fault in faults)
@@ -126,7 +126,7 @@ def _named(name: str) -> Select[Any]:
 
 
 def _unfinished(db: Connection, design: StudyDesign) -> str | None:
-    """Identities are computed again, as the stored ones depend on the settings that their version knew."""
+    """The id of this design's latest study, if unfinished. Design ids vary by release, so they are recomputed."""
     design_id, rows = design.id, _namesakes(db, design.name)
     latest = next((row for row in rows if StudyDesign.model_validate(row.design).id == design_id), None)
     if latest is None:

@@ -29,13 +29,13 @@ def score_fall(results: StudyResults) -> SlowThinkerError | None:
 
 
 def with_faults(error: SlowThinkerError, results: StudyResults) -> SlowThinkerError:
-    """Names first each model or evaluator that let the study down."""
+    """Prefix the error with a line for each model or evaluator that failed."""
     faults = results.findings.faults if results.findings else []
     return SlowThinkerError("\n".join([*map(fault_sentence, faults), str(error)])) if faults else error
 
 
 def budget_stop(store: Store, study: StudyRecord) -> StudyBudgetReached:
-    """The error raised at the stop lacks the cost of the calls that were then in flight."""
+    """A new error with the final spending. The original lacks the cost of the calls then in flight."""
     spent = formatting.cost(study_progress(store, study).spent)
     return StudyBudgetReached(
         f"Stopped by the study's budget of ${study.budget_usd:g}, as the rest can't cover another call."

@@ -12,7 +12,7 @@ _ONCE_BUILT_IN = {"b3c012b918ba", "1adc789d6891", "4c8cfe9c5afa", "aac106f15e53"
 
 
 def as_begun(store: Store, design: StudyDesign) -> StudyDesign:
-    """The design itself, unless an unfinished study has it with the prompts of an earlier version."""
+    """The design, with an earlier release's built-in prompts if an unfinished study began with those."""
     for earlier in designs_named(store, design.name):
         twin = _with_prompts_of(earlier, design)
         if twin is not design and resumable_study(store, twin):

@@ -39,7 +39,7 @@ def _matched_arm(store: Store, study_id: str) -> str | None:
 def is_nearest(own: Sequence[Call], panel: Sequence[Call], number: int) -> bool:
     """Whether one more round, costing what round `number` did, would end no nearer to the panel's total.
 
-    It goes by the first measure that is known for every call, and above zero on both sides.
+    It compares dollars, else tokens, else calls: the first that is known for every call and nonzero on both sides.
     """
     for measure in (_dollars, _tokens, _one):
         if None in map(measure, [*own, *panel]):

@@ -10,7 +10,7 @@ from slow_thinker.protocol.estimate import CHARS_PER_TOKEN, LONG, SHORT, Estimat
 
 
 def with_equal_cost(design: StudyDesign, arms: dict[str, Estimate]) -> dict[str, Estimate]:
-    """`arms` has `equal-cost` at the limit on rounds. It stops at the panel's cost, after one call or more."""
+    """Correct the `equal-cost` estimate, which assumes the maximum of rounds: it stops at the panel's cost."""
     if design.equal_cost_to is None:
         return arms
     own, panel = arms[EQUAL_COST], arms[design.equal_cost_to]

@@ -174,7 +174,7 @@ class _Merge:
         return not set(old.values()).isdisjoint(new.values())
 
     def _check_equal_cost(self) -> None:
-        """Runs know this baseline by its name, so a study can't have a second one."""
+        """This baseline is recognised by its arm name, so a study can have only one."""
         stored, file = self._stored, self._file
         if EQUAL_COST not in stored.arms or EQUAL_COST not in file.arms:
             return
@@ -193,7 +193,7 @@ class _Merge:
 
 
 def _protocol_id(config: Config) -> str:
-    """The same for settings that lead to the same plans, whoever scores them afterwards."""
+    """A hash of the settings that affect the plans. It ignores the analyst and all evaluators but the checker."""
     checkers = [checker] if (checker := config.checking_evaluator) else []
     return settings_id(config.model_copy(update={"evaluators": checkers, "analyst": None}))
 

@@ -15,7 +15,7 @@ from slow_thinker.store.calls import set_aside
 from slow_thinker.studies.pairs import Pairing, load_pair
 from slow_thinker.studies.scheduling import Work
 
-# So many new pairs in a row without a result stop the study, by whether the judge has ever given one.
+# Consecutive failures on new pairs that stop the study, keyed by whether the judge has succeeded yet.
 _MOST_FAILURES = {False: 3, True: 10}
 
 

@@ -29,9 +29,9 @@ OVER_BUDGET = "OverBudget"
 _MOST_STARTS = 5
 _POLL_S = 1
 _WAITS_FOR_THE_STORE = 60
-_START_WAIT_S = 180  # From a worker's taking a shard until its process must have taken the lease.
+_START_WAIT_S = 180  # Time allowed to take the lease, from when a worker picks the shard up.
 _LEASE_WAIT_S = 20  # The same, from the start of its flow.
-_END_WAIT_S = 6  # From the end of its lease until it must have told Prefect how it ended.
+_END_WAIT_S = 6  # Time allowed to report a final state to Prefect, from when the lease ends.
 
 
 def shard_lease(study_id: str, shard: int, shards: int) -> str:
@@ -105,7 +105,7 @@ def _tell_if_no_worker(
 
 
 class _Part:
-    """A shard, through however many flow runs it takes."""
+    """One shard. After a crash it is restarted as a new flow run."""
 
     def __init__(
         self,
@@ -132,7 +132,7 @@ class _Part:
         self._dead_at = time.monotonic() + _START_WAIT_S
 
     def follow(self, alive: set[str], *, over_budget: bool) -> str | None:
-        """Start it, see it end, or find it dead. Returns what the user should be told."""
+        """Poll once: start the shard, note its end, or mark it crashed. Returns a notice for the user, if any."""
         if self.flow_run_id is None:
             if over_budget:
                 self.end = Failed(name=OVER_BUDGET)

@@ -32,7 +32,7 @@ class Desk:
         self._questions: dict[str, Job[FollowUp]] = {}  # The latest, by run.
 
     def start(self, request: RunRequest) -> str:
-        estimate_run(request)  # Its checks, so that the form hears of a missing key or too long a file.
+        estimate_run(request)  # Run for its checks, so the form can show a missing key or an oversized file.
         self._forget_ended()
         self._runs[request.id] = worker_client.start_run(request)
         return request.id
@@ -69,7 +69,7 @@ class Desk:
         return (job := self._questions.get(run_id)) is not None and not job.done()
 
     def error_of(self, run_id: str) -> str | None:
-        """Why its start or its latest question came to nothing, where the record can't tell."""
+        """The error from starting the run or from its latest question, which the stored record may lack."""
         return _error_of(self._runs.get(run_id)) or _error_of(self._questions.get(run_id))
 
     def _forget_ended(self) -> None:

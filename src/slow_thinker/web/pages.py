@@ -45,7 +45,7 @@ def library(_: Request) -> Response:
 
 
 def run_page(request: Request) -> Response:
-    """With `?since=VERSION`, nothing unless the page has changed."""
+    """With `?since=VERSION`, answers 204 if the page has not changed."""
     desk: Desk = request.app.state.desk
     name = request.path_params["run"]
     is_working, error = desk.is_working_on(name), desk.error_of(name)

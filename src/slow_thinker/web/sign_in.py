@@ -1,7 +1,7 @@
 """One password for the Prefect UI and our pages.
 
-The browser keeps it where the Prefect UI does, which only this address can read, and sends it with every change. So
-another site can't forge one. A cookie, which browsers would also send to other ports, only lets pages be read.
+The browser keeps it in localStorage, as the Prefect UI does, and sends it as a header with every POST, which
+prevents CSRF. The cookie grants only read access, since browsers also send cookies to other ports.
 """
 
 import hmac

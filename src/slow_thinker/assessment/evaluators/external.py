@@ -26,7 +26,7 @@ from slow_thinker.models.replies import PlanText, StepText
 
 MAX_OUTPUT_BYTES = 10_000_000
 POLL_S = 0.01
-# A key's variable can have any name, so only these are passed on.
+# An allowlist, since a variable of any name may hold an API key.
 PASSED_VARIABLES = (
     *("PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH"),
     *("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "NODE_PATH"),

@@ -29,7 +29,7 @@ MAX_FINDING_CHARS = 500
 
 
 def evaluator_id(evaluator: Evaluator) -> str:
-    """A deadline changes no score. It is hashed as its first default, which stored scores' ids include."""
+    """A hash of its settings. Timeouts don't affect scores, so they are pinned to the defaults in stored ids."""
     settings = _settings(evaluator)
     if "timeout_s" in settings:
         settings["timeout_s"] = 60.0
@@ -48,7 +48,7 @@ def _settings(evaluator: Evaluator) -> dict[str, Any]:
 
 
 def split_pairwise(config: Config) -> tuple[Config, list[PairwiseEvaluator]]:
-    """The configuration with only the evaluators that score a run by itself, and the others."""
+    """The configuration without its pairwise evaluators, and those evaluators."""
     pairwise = [each for each in config.evaluators if each.type == "pairwise"]
     others = [each for each in config.evaluators if each.type != "pairwise"]
     return config.model_copy(update={"evaluators": others}), pairwise

@@ -28,7 +28,7 @@ class Backlog:
         self._is_recording = True
 
     def wait_for_room(self) -> None:
-        """Call it before each run. Events arrive in order, so one recorded task vouches for those before it."""
+        """Call before each run. Events arrive in order, so a recorded task implies that earlier ones are too."""
         last_progress = time.monotonic()
         while self._is_recording and self._is_full():
             try:
@@ -38,7 +38,7 @@ class Backlog:
             if latest and latest > self._recorded_until:
                 self._recorded_until, last_progress = latest, time.monotonic()
             elif time.monotonic() - last_progress > _STALL_S:
-                self._is_recording = False  # The store is the record, so the study goes on without.
+                self._is_recording = False  # Stop waiting: the results are in our store anyway.
             if self._is_full():
                 self._pause(_POLL_S)
         self._starts.append(now())

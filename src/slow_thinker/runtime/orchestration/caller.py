@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Caller:
     settings: dict[str, Any]  # Prefect's settings context, serialized.
     tags: frozenset[str]
-    api_url: str | None = None  # Of the flow run. A server that Prefect started for it is in no setting.
+    api_url: str | None = None  # The flow run's server. The settings lack it if Prefect started that server.
     flow_run_id: UUID | None = None
     task_run_id: UUID | None = None
 

@@ -35,7 +35,7 @@ _CREDENTIALS = {
 
 @contextmanager
 def connected() -> Iterator[str]:
-    """Checks that the server answers. Gives words that name it, and where its address was set."""
+    """Checks that the server answers. Yields a description: its address and where that was set."""
     source = source_of("api", "url")
     url = _checked_url(source)
     address = str(url.copy_with(userinfo=b"", query=None))
@@ -66,7 +66,7 @@ def connected() -> Iterator[str]:
         try:
             yield f"the {server}"
         finally:
-            # A later event would be sent with the proxy settings put back.
+            # Flush events now, before `reaching` restores the proxy variables.
             if library_environment() and not is_reached_by_others():
                 EventsWorker.drain_all(timeout=_DRAIN_S)
 
@@ -90,7 +90,7 @@ def _checked_url(source: Source) -> httpx.URL:
 
 
 def _refuse_redirected_credentials(address: str, source: Source, given: dict[Any, Source]) -> None:
-    """A folder may be somebody else's work, so an address or proxy in it gets only that folder's credentials."""
+    """The working folder is untrusted, so an address or proxy set there gets only credentials set there."""
     proxy = next(filter(from_env_file, proxy_variables(address)), None)
     for setting, origin in given.items():
         if origin.in_folder and not origin.is_expanded:

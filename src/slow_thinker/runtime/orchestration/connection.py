@@ -26,7 +26,7 @@ def configured_url() -> str | None:
 
 
 def has_server() -> bool:
-    """A caller's own flow has one even without an address: Prefect then starts it."""
+    """Inside a caller's flow there is a server even with no URL set, as Prefect starts a temporary one."""
     return bool(configured_url() or FlowRunContext.get())
 
 

@@ -19,13 +19,13 @@ _GENERATED_NAME = re.compile(r"[a-z]+(-[a-z]+)+", re.IGNORECASE)  # Such as "bra
 
 
 def flow_run_url() -> str:
-    """Its page. For a run's own server, that is where `serve` will show it."""
+    """The flow run's page in the Prefect UI. A temporary server has no UI, so use the address of `serve`."""
     ui = httpx.URL(get_current_settings().ui_url or SERVE_URL).copy_with(userinfo=b"")
     return f"{str(ui).rstrip('/')}/runs/flow-run/{flow_run.id}"
 
 
 def id_for_flow_run() -> str:
-    """The id of the run or study that it makes. Retry in the UI keeps the flow run, and so resumes that."""
+    """A run or study id derived from the flow run's id. Retry in the UI keeps that id, and so resumes."""
     return str(UUID(bytes=hashlib.sha256(flow_run.id.encode()).digest()[:16], version=4))
 
 

@@ -1,4 +1,4 @@
-"""Task runs reach a server as a stream of events, so one that stops at once loses history. This waits for it."""
+"""Waiting for a server to record all task runs. They arrive as events, so stopping it at once would lose some."""
 
 import threading
 import time
@@ -24,7 +24,7 @@ _STALL_S = 10
 _WAIT_WHEN_INTERRUPTED_S = 1.5
 
 _EVENTS_A_TASK = 3  # Pending, Running and its end.
-_RECENT_FLOW_RUNS = 200  # Events arrive in order, so these vouch for the earlier ones.
+_RECENT_FLOW_RUNS = 200  # Events arrive in order, so only the latest flow runs need checking.
 
 _history: "ContextVar[History | None]" = ContextVar("history", default=None)  # Prefect's threads copy it.
 

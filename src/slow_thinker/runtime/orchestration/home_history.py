@@ -69,7 +69,7 @@ def delete_home_history(deletion: Deletion) -> set[str]:
 
 
 def clear_logs() -> None:
-    """Wholly, as a traceback doesn't say which run it is about. A server keeps writing to the same file."""
+    """Empty every log, as a traceback doesn't name its run. Truncate, since a server may have the file open."""
     for path in map(log_path, _LOGS):
         for each in path.parent.glob(f"{path.name}*"):
             os.truncate(each, 0)
@@ -92,7 +92,7 @@ def _delete(db: sqlite3.Connection, deletion: Deletion) -> None:
 
 
 def _flow_runs(db: sqlite3.Connection, deletion: Deletion) -> set[str]:
-    """Every attempt, analysis and scoring, and what failed before a run was stored."""
+    """The flow runs to delete: every attempt, analysis and scoring, and any that failed before storing a run."""
 
     def ids(query: str, values: Iterable[str]) -> set[str]:
         return {row[0] for row in db.execute(query, [_json(values)])}
@@ -138,7 +138,7 @@ def _flow_runs(db: sqlite3.Connection, deletion: Deletion) -> set[str]:
 
 
 def _task_runs(db: sqlite3.Connection, deletion: Deletion) -> set[str]:
-    """Those of deleted runs within the flow runs of a study that stays."""
+    """The task runs of deleted runs whose study is kept."""
     in_study = "SELECT t.id FROM task_run t JOIN flow_run f ON f.id = t.flow_run_id WHERE instr(f.tags, ?)"
     found: set[str] = set()
     for cell in deletion.cells.values():

@@ -1,4 +1,4 @@
-"""Keeping a flow run of many thousands of tasks small."""
+"""Limiting the memory use and log size of a flow run with many thousands of tasks."""
 
 import logging
 from collections.abc import Iterator

@@ -36,7 +36,7 @@ def choose_password(notice: Callable[[str], None]) -> str:
 
 
 def generated_password() -> str | None:
-    """One that others could have read doesn't count."""
+    """The saved password, or None if its file is missing or not private."""
     path = _folder() / "password"
     return path.read_text(encoding="ascii", errors="ignore").strip() if _is_private(path) else None
 

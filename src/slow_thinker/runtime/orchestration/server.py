@@ -40,11 +40,11 @@ _shared: "dict[Path, TemporaryServer]" = {}  # By home.
 def prefect_server(
     notice: Callable[[str], None] = lambda _: None, *, meanwhile: Callable[[], None] = lambda: None
 ) -> Iterator[bool]:
-    """Gives whether the server is this process's own. That one is shared, and lasts until `stop_servers`.
+    """Yields True if this process started the server. Its flows share that server until `stop_servers`.
 
     `notice` is told which configured server is used. `meanwhile` is called while a server starts.
     """
-    # Prefect's settings take a second to import, so start first and ask afterwards.
+    # Prefect's settings take a second to import, so start a server now and kill it if one is configured.
     started = None if _is_known_to_be_configured() else _shared_server()
     meanwhile()
     import_prefect()
@@ -125,7 +125,7 @@ class TemporaryServer:
                     stderr=log,
                     start_new_session=True,  # Ctrl-C must not stop it before the history is in.
                 )
-                # This waits in the socket's queue. Answering it makes the server build its routes meanwhile.
+                # A warm-up request: it waits in the socket's backlog, then makes the server build its routes.
                 self._first_request = HTTPConnection("127.0.0.1", port, timeout=_START_WAIT_S)
                 credentials = {"Authorization": f"Basic {b64encode(self.password.encode()).decode()}"}
                 self._first_request.request("GET", "/api/admin/version", headers=credentials)

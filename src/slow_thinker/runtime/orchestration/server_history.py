@@ -1,6 +1,6 @@
 """Deleting from a configured Prefect server, as far as its API allows.
 
-Others may share the server and plan the same task, so only what names a deleted run or study is taken.
+Others may share the server and plan the same task, so flow runs are matched by id, never by task or title.
 """
 
 from collections.abc import Iterable, Iterator

@@ -95,7 +95,7 @@ class SharedLimits:
         """Keep every process from starting a call to this model for a while."""
 
         def extend(client: SyncPrefectClient) -> None:
-            # One slot decays each second, so the pause ends by the server's clock, whoever dies.
+            # One slot decays each second, so the pause expires on the server even if this process dies.
             name, slots = limit_name(key, "pause"), math.ceil(seconds)
             if client.read_global_concurrency_limit_by_name(name).active_slots <= slots:
                 client.update_global_concurrency_limit(name, GlobalConcurrencyLimitUpdate(active_slots=slots))
@@ -160,7 +160,7 @@ class SharedLimits:
 
     def _release(self, lease: UUID) -> None:
         self._leases.discard(lease)
-        # A paid reply is waiting to be stored. If this fails, the lease ends by itself.
+        # In the background, so as not to delay storing a paid reply. If it fails, the lease expires.
         self._releases.submit(self._ask, SyncPrefectClient.release_concurrency_slots_with_lease, lease)
 
     def _keep_renewing(self) -> None:
@@ -193,7 +193,7 @@ def _may_start(client: SyncPrefectClient, model: _Model) -> bool:
 def _take(
     client: SyncPrefectClient, name: str, increment: Callable[..., httpx.Response], *how: object
 ) -> httpx.Response | None:
-    # Look first: the server restarts a slot's decay at each refusal, so asking in a loop would never end.
+    # Check first: each refused request restarts the slot's decay, so polling with those would never succeed.
     limit = client.read_global_concurrency_limit_by_name(name)
     if limit.active and limit.active_slots >= limit.limit:
         return None

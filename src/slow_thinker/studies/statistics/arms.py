@@ -72,7 +72,7 @@ def arm_findings(
 
 
 def with_frontier(arms: Sequence[ArmFindings], evaluator: str) -> list[ArmFindings]:
-    """An arm whose amount is only a lower bound can neither be on the frontier nor push another off it."""
+    """Mark the arms on the Pareto frontier of score against each measure. Lower-bound amounts are left out."""
     frontiers: dict[str, list[Measure]] = defaultdict(list)
     for measure in get_args(Measure):
         points = {

@@ -12,7 +12,7 @@ from slow_thinker.studies.statistics import inference
 
 
 class BiasCount:
-    """Each vote's shares, in groups that are independent of each other."""
+    """Observed and expected vote shares, grouped so that the groups are independent samples."""
 
     def __init__(self) -> None:
         # Voter's model (None: all) -> group -> (observed, expected, by chance) for each vote.
@@ -32,8 +32,8 @@ class BiasCount:
         return [together.model_copy(update={"ambiguous": any(bias.ambiguous for bias in each)}), *each]
 
     def _bias(self, model: str | None, alpha: float) -> Bias:
-        """Where others find a model's plans better or worse than the rest, a keener judge would stray
-        further from chance than they do, and a duller one less far. Neither would cross to its other side.
+        """The excess is ambiguous if other voters also rate these plans above or below chance, and this model
+        leans the same way: it may just be a sharper or weaker judge than they are.
         """
         groups = self._votes[model].values()
         observed, expected, chance = np.array([np.mean(votes, axis=0) for votes in groups]).T
@@ -49,7 +49,7 @@ class BiasCount:
 
 
 def count_places(count: BiasCount, run: RunRecord) -> None:
-    """Without bias, the first place gets one vote in as many as there are plans, afresh for each shuffle."""
+    """Without position bias, the first of n plans gets 1/n of the votes. Runs with one seed form one group."""
     for vote in run.votes:
         if len(vote.shown) > 1:
             model = run.config.voter_llm(vote.slot).model

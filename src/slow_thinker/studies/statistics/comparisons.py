@@ -33,7 +33,7 @@ class _Pairs:
 class _Evidence:
     known: _Pairs
     gaps: int
-    extremes: list[_Pairs]  # With every gap filled against the arm, and then for it.
+    extremes: list[_Pairs]  # Missing scores set to 0 for the arm and 1 for the baseline, then the reverse.
     p_known: float
     p_worst: float
 
@@ -47,7 +47,7 @@ def compare(
 ) -> list[ArmComparison]:
     """A verdict must hold whatever the unknown scores are, so no arm gains by going unscored.
 
-    A run that the study doesn't ask for, by `only`, is no unknown score. Its counterpart is left out.
+    A run that `only` excludes doesn't count as missing, and the other arm's matching run is ignored too.
     """
     only, level = only or {}, look.level
     evidence = {

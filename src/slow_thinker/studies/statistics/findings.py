@@ -110,7 +110,7 @@ def study_findings(
 
 
 def graders_of(design: StudyDesign, stored: Mapping[str, set[str]]) -> dict[str, dict[str, str]]:
-    """For each case, each evaluator's name and id. Where arms differ, the baseline's settings stand.
+    """For each case, each evaluator's name and id. Where arms differ, the baseline's settings win.
 
     One that was added or replaced after the study ran counts if it gave all the scores under its name.
     """

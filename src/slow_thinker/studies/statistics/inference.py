@@ -1,4 +1,4 @@
-"""Intervals and tests over cases. benchmarks/calibration.py measures how well they keep their word."""
+"""Confidence intervals and tests over cases. benchmarks/calibration.py measures their coverage and error rates."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def mean_score(scores: ArrayLike, alpha: float = ALPHA) -> Estimate:
 
 
 def mean_difference(scores: ArrayLike, baseline: ArrayLike, alpha: float = ALPHA) -> Estimate:
-    """An unseen case may pair one side's 0 or 1 with the other's mean, or its worst with their best."""
+    """Confidence interval of the mean paired difference, widened for small samples to allow for unseen extremes."""
     ours, theirs = np.asarray(scores, float), np.asarray(baseline, float)
     lowest = min(-theirs.mean(), ours.mean() - 1, ours.min() - theirs.max())
     highest = max(ours.mean(), 1 - theirs.mean(), ours.max() - theirs.min())
@@ -68,7 +68,7 @@ def _margin(deviations: Values, reach: float, critical: float) -> float:
         shifted = deviations + margin
         return float((shifted / (1 + critical / (count * margin) * shifted)).sum())
 
-    least = reach * critical / (count + critical) * (1 + 1e-6)  # All of the doubt rests on the far end.
+    least = reach * critical / (count + critical) * (1 + 1e-6)  # The margin if all unseen mass is at `reach`.
     if least >= reach or tilted_mean(least) >= 0:
         return min(least, reach)
     return float(optimize.brentq(tilted_mean, least, reach))
@@ -92,7 +92,7 @@ def p_value(differences: ArrayLike) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected so that the chance of any false alarm among them all stays within the level."""
+    """Holm-Bonferroni adjusted p-values, which control the family-wise error rate."""
     corrected = list(p_values)
     highest = 0.0
     for rank, index in enumerate(np.argsort(p_values)):
@@ -101,7 +101,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def cases_needed(differences: Values, estimate: Estimate, comparisons: int, level: float = ALPHA) -> int:
-    """How many cases in all would likely confirm the difference seen, or the least that isn't negligible."""
+    """The total sample size to detect the observed difference, or NEGLIGIBLE if that is larger, at POWER."""
     alpha = level / comparisons
     threshold = stats.norm.isf(alpha / 2)
     if not np.round(differences, DIGITS).any():
@@ -115,7 +115,7 @@ def cases_needed(differences: Values, estimate: Estimate, comparisons: int, leve
     unequal_share = np.count_nonzero(np.round(differences, DIGITS)) / len(differences) or 1
     fewest_for_exact_test = (1 - math.log2(alpha)) / unequal_share
     needed = math.ceil(max(needed, fewest_for_exact_test, len(differences) + 1))
-    step: int = 10 ** max(0, len(str(needed)) - 2)  # Two digits are all that it is good for.
+    step: int = 10 ** max(0, len(str(needed)) - 2)  # Round up to two significant digits.
     return math.ceil(needed / step) * step
 
 

@@ -1,6 +1,6 @@
-"""How much chance of a false verdict each look at a study's results may take.
+"""Alpha spending: the significance level for each look at a study's results.
 
-The shares add up, so their sum bounds the chance of any false verdict, however often a study is extended.
+The sum of the levels bounds the chance of any false verdict, however often a study is extended.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ LATER_SHARE = 0.01  # For all further looks together.
 class Look:
     extensions: int = 0
     began_as_pilot: bool = False
-    choices: float = 1  # How many times as many comparisons could have been picked, once results were known.
+    choices: float = 1  # Bonferroni divisor, for comparisons chosen after the results were known.
 
     @property
     def level(self) -> float:

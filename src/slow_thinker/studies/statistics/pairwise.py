@@ -23,7 +23,7 @@ def pairwise_comparisons(
     arms: Mapping[str, ArmFindings],
     look: Look,
 ) -> Iterator[PairwiseComparison]:
-    """The verdict tests the arm's share against a half. It must hold however the pairs with no result end."""
+    """Tests each arm's win rate against 0.5. A verdict must hold whichever way the unjudged pairs would go."""
     against = judge.against or design.baseline
     begun = [
         each for each in results if each.evaluator == judge.name and (each.run_id or each.against_run_id)

@@ -77,7 +77,7 @@ class Verdicts:
 
 
 def _after_outage(comparison: ArmComparison) -> ArmComparison:
-    """A verdict that holds whatever the unfinished runs score stands. Otherwise they are needed, not more cases."""
+    """Keep a conclusive verdict. Any other becomes "outage": it needs the unfinished runs, not more cases."""
     if comparison.verdict in ("better", "worse", "same"):
         return comparison
     return comparison.model_copy(
