@@ -41,5 +41,5 @@ def _study_words(study: StudyRecord) -> str:
 
 
 def _words(texts: list[str]) -> str:
-    """Each once, which is all that a search for words needs."""
+    """The distinct lower-case words of the texts, which is all that the page's search needs."""
     return " ".join(dict.fromkeys(" ".join(texts).lower().split()))

@@ -48,7 +48,7 @@ def score_columns(run: RunRecord) -> dict[str, dict[str, Score]]:
 
 
 def _points(run: RunRecord) -> dict[str, float]:
-    """What the vote gave each plan. A merged finalist shares the points of the one that stood for it."""
+    """Each plan's points in the vote. A merged duplicate gets the points of its twin on the ballot."""
     if run.plan is None or run.plan.decided_by not in ("votes", "tie_break"):
         return {}
     points = run.plan.tally

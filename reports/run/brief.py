@@ -35,7 +35,7 @@ class Said:
 
 @dataclass(frozen=True)
 class Doubt:
-    """That the task's premise is wrong."""
+    """A proposer's claim that the task's premise is wrong."""
 
     said: Said
     source: str  # In words: who has it, and whether the plan's author does.
@@ -89,7 +89,7 @@ class Brief:
     doubts: list[Doubt]
     summary: Said | None
     case_for: Said | None
-    objections: list[Objection]  # Those that most voters share.
+    objections: list[Objection]  # The top few: raised by the most voters, with fixed ones last.
     further_objections: list[Objection]  # The rest, for a view with room.
     checks: list[str]  # What the program and the case's checker found.
     differences: list[Said]
@@ -99,7 +99,7 @@ class Brief:
 
 
 def brief(run: RunRecord, finalist: Proposal | None = None) -> Brief | None:
-    """Of the selected plan, or else of this finalist. None if no plan was selected."""
+    """The brief of `finalist` if given, else of the selected plan. None if no plan was selected."""
     candidates = Candidates(run)
     delivered = finalist or candidates.delivered
     voted_on = finalist or candidates.winner
@@ -235,7 +235,7 @@ def _with_answer(objection: Objection, rewrite: Proposal) -> Objection:
 
 
 def _checks(run: RunRecord, plan: Proposal) -> list[str]:
-    """An unclaimed constraint is told with the constraints."""
+    """Leaves out unclaimed constraints, which the constraints section already reports."""
     scores = (s for s in run.scores if (s.evaluator, s.proposal_id) == (run.config.checker, plan.id))
     return [*plan_faults(plan, []), *(finding for score in scores for finding in score.findings)]
 

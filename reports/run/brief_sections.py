@@ -30,7 +30,7 @@ def in_words(said: Said, by_id: ById) -> str:
 
 
 def sections(run: RunRecord, brief: Brief, *, rest_is_in: str) -> list[Section]:
-    """Those that have something to say. `rest_is_in` tells where the further objections are."""
+    """The non-empty sections. `rest_is_in` tells the reader where to find the further objections."""
     by_id = {each.id: each for each in run.proposals}
     voted_on = "it" if brief.voted_on is brief.delivered else plan_label(brief.voted_on, by_id)
     before = ", before the rewrite" if brief.delivered.rewrites else ""

@@ -25,7 +25,7 @@ OUTCOMES: dict[Outcome, str] = {
 
 
 def cause(call: Call) -> str:
-    """Why a call gave nothing, without the words that would ask the model to try again."""
+    """The call's error, without the repair instructions meant for the model."""
     return without_instructions(call.error or "")
 
 
@@ -35,7 +35,7 @@ def _listed(values: Mapping[str, JsonValue]) -> str:
 
 
 def settings(call: Call) -> str:
-    """The reasoning and sampling settings that were really sent, and any asked for that went otherwise."""
+    """The reasoning and sampling settings that were sent, and any requested ones that were dropped or changed."""
     sent = {name: value for name, value in call.settings_sent.items() if name != "response_format"}
     # Providers have their own names for settings, so only the values can be compared.
     others = {
@@ -49,7 +49,7 @@ def settings(call: Call) -> str:
 
 
 def total_tokens(calls: Sequence[Call]) -> str:
-    """Like a cost, a count that leaves out some calls says so."""
+    """The total, marked "at least" if some calls have no token count."""
     uncounted = sum(call.input_tokens is None or call.output_tokens is None for call in calls)
     if calls and uncounted == len(calls):
         return "unknown"

@@ -14,19 +14,19 @@ class Candidates:
         final_ids = run.rounds[-1].proposal_ids if run.rounds else []
         shown = dict.fromkeys(each for vote in run.votes for each in vote.shown)
         self.ballot = list(run.plan.tally if run.plan and run.plan.tally else shown)
-        # The finalists, and any first drafts that stood beside them.
+        # The finalists, and any first drafts on the ballot.
         contending = dict.fromkeys([*final_ids, *self.ballot])
         self.contenders = [self.by_id[each] for each in contending if each in self.by_id]
         self._plan = run.plan
         self._latest = {proposal.slot: proposal.round for proposal in run.proposals if not proposal.rewrites}
 
     def steps(self, finalist: Proposal | None = None) -> list[Step]:
-        """The finalist's, or else those that the user gets."""
+        """The steps of `finalist` if given, else of the delivered plan."""
         plan = finalist or self.delivered or self._plan
         return plan.steps if plan else []
 
     def short_name(self, proposal: Proposal) -> str:
-        """What `export --plan` takes: "B", or "B0" for a first draft that stood beside B's later plan."""
+        """What `export --plan` takes: "B", or "B0" for a first draft on the same ballot as B's later plan."""
         has_later = any(
             each.slot == proposal.slot and each.round > proposal.round for each in self.contenders
         )

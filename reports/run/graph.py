@@ -65,7 +65,7 @@ class Column:
 
 
 def _in_order(needs: Sequence[Sequence[int]]) -> list[int] | None:
-    """Each step after its prerequisites, else in the plan's order. None for a circle, as an import may hold."""
+    """Topological order, with ties in the plan's order. None for a cycle, which an imported run may have."""
     sorter = TopologicalSorter(dict(enumerate(needs)))
     try:
         sorter.prepare()

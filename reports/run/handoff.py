@@ -41,7 +41,7 @@ def file_name(run: RunRecord, kind: str, finalist: Proposal | None) -> str:
 
 
 def is_unedited_export(store: Store, path: Path) -> bool:
-    """Whether the store can write this very file again, so that replacing it loses nothing, not even a tick."""
+    """Whether the file equals a fresh export, so that overwriting it loses no edit, such as a ticked box."""
     text = path.read_bytes().decode(errors="replace") if path.is_file() else ""
     if (named := _RUN_ID.search(text)) is None:
         return False

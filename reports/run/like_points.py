@@ -11,7 +11,7 @@ from slow_thinker.protocol.lineage import wording
 
 _ALIKE = 0.26
 _SAME_STEPS_BONUS = 0.08
-_QUOTES_BONUS = 0.06  # Sentences of free text say more than the fault, which lowers their likeness.
+_QUOTES_BONUS = 0.06  # Quoted sentences hold words besides the fault, which lowers their similarity.
 _PLACE = re.compile(
     r"\[#\d+\]|\b(?:steps?|pasos?|proposals?|propuestas?) \d+|(?:步骤|方案) ?\d+|第 ?\d+ ?步", re.I
 )
@@ -27,7 +27,7 @@ class Point:
 
 
 def group(points: Sequence[Point], background: Sequence[str]) -> list[list[int]]:
-    """Each point's index, in one group. The largest group comes first, and in a group its most typical point.
+    """Clusters of indexes into `points`: the one with most authors first, each led by its most typical point.
 
     Words that are common in `background`, other texts on the same task, count for less.
     """
@@ -75,7 +75,7 @@ def _likeness(points: Sequence[Point], background: Sequence[str]) -> dict[tuple[
 
 
 def _differ_in_one_place(one: str, other: str) -> bool:
-    """As "The rota has no sickness rule" and "The rota has no holiday rule" do, which are two faults."""
+    """Whether just one phrase is replaced: "no sickness rule" and "no holiday rule" are different faults."""
     a, b = [[word for word in wording.words(wording.key(text)) if word.strip()] for text in (one, other)]
     edits = [edit for edit, *_ in SequenceMatcher(None, a, b).get_opcodes() if edit != "equal"]
     return edits == ["replace"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 _WORTH_A_POINTER = 160  # Characters.
 # A message is divided into passages. Only a passage longer than a plan is divided further, into steps or else
-# lines. The list of all distinct steps is one: each reader gets it in another order, under other labels.
+# lines. The list of all distinct steps needs that, as each model gets it in another order, under other labels.
 _DIVISIONS = ((r"(\n\n)", 0), (r"(\n\[S\d+\] )", 30_000), (r"(\n)", 30_000))
 
 

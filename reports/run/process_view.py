@@ -21,9 +21,9 @@ class Card:
     proposal: Proposal | None
     before: Proposal | None  # The slot's latest earlier proposal.
     changes: Changes | None
-    joined: int | None  # The later round that a straggler's proposal stood in.
+    joined: int | None  # For a late proposal, the later round that it was counted in.
     busy: bool  # Not asked, as its call of an earlier round was still in flight.
-    label: str  # Its row's.
+    label: str  # The heading of its row.
 
 
 @dataclass(frozen=True)

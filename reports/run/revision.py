@@ -7,7 +7,7 @@ from slow_thinker.protocol.lineage.matching import Matcher
 
 
 def revision_changes(earlier: EarlierPlan, delivered: Proposal, matcher: Matcher) -> Changes:
-    """From the copy in the prompt, as the earlier run may be deleted."""
+    """Compares with the prompt's copy of the earlier plan, as the earlier run may have been deleted."""
     steps = [
         Step.model_validate(
             dict(step) | {"id": str(step.number), "depends_on": list(map(str, step.depends_on))}

@@ -18,7 +18,7 @@ _MOST_TICKS = 9
 @dataclass(frozen=True)
 class Bar:
     step: Step
-    start: float  # Shares of the axis.
+    start: float  # This and `length` are fractions of the axis.
     length: float  # 0 for a step without days.
     is_critical: bool
     is_uncertain: bool  # It lacks one of its days, or ends before it starts.
@@ -61,7 +61,7 @@ def by_owner(steps: Sequence[Step]) -> dict[str, list[Step]]:
 
 
 def _dated_prerequisites(step: Step, by_id: Mapping[str, Step]) -> list[Step]:
-    """A prerequisite without days is replaced by its own."""
+    """The step's prerequisites. An undated one is replaced by its own prerequisites, recursively."""
     found, seen, waiting = [], {step.id}, list(step.depends_on)
     while waiting:
         needed = by_id.get(waiting.pop())

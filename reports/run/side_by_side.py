@@ -47,7 +47,7 @@ def pairs(plans: Sequence[Proposal], anchor: Proposal) -> list[tuple[Proposal, P
 
 
 def first_pair(plans: Sequence[Proposal], anchor: Proposal) -> tuple[Proposal, Proposal]:
-    """`anchor` after its author's previous plan, or else after another."""
+    """The pair shown first: the previous plan of `anchor`'s author (or any other plan), and `anchor`."""
     previous = next(before for before, plan in with_previous(plans) if plan is anchor)
     return previous or next(plan for plan in plans if plan is not anchor), anchor
 

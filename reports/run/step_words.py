@@ -5,7 +5,7 @@ from slow_thinker.reports.run.mentions import ById, named, shown_for
 
 
 def plan_text(text: str, plan: Proposal | None, by_id: ById) -> str:
-    """Some of a plan's own text, with any other plan that it marks under its name."""
+    """Text from a plan, with its references to other plans replaced by their names."""
     return named(text, shown_for(text, plan), by_id) if plan else text
 
 

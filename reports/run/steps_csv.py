@@ -26,7 +26,7 @@ def _cell(text: str) -> str:
 
 
 def steps_csv(run: RunRecord, plan: Plan, finalist: Proposal | None = None) -> str:
-    """For the selected plan, or else for a finalist that was not selected."""
+    """The steps of `finalist` if given, else of the delivered plan."""
     candidates = Candidates(run)
     source, steps = finalist or candidates.delivered, candidates.steps(finalist)
     origins, after = lineage.trace(run.proposals), prerequisites(steps)

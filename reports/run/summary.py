@@ -126,7 +126,7 @@ def markdown_summary(run: RunRecord) -> str:
 
 
 def markdown_checklist(run: RunRecord, finalist: Proposal | None = None) -> str:
-    """For the selected plan, or else for a finalist that was not selected."""
+    """The checklist for `finalist` if given, else for the delivered plan."""
     opening, appendix = _opening(run, finalist)
     plan = _plan(run, finalist, box="[ ] ", with_graph=True)
     ending = f"From Slow Thinker run {run.id}. Language models wrote this plan, and no step was carried out."

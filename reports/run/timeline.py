@@ -13,7 +13,7 @@ LONG_PAUSE_S = 600  # As between a stop and a resume. Drawn to scale, it would s
 @dataclass(frozen=True)
 class Span:
     call: Call
-    start: float  # Shares of the axis.
+    start: float  # This and `length` are fractions of the axis.
     length: float
 
 

@@ -30,7 +30,7 @@ def warnings(run: RunRecord, finalist: Proposal | None = None) -> list[str]:
             + _causes(_invalid_votes(run))
         )
     found += _missing_voters(run) + _missing_rewrite(run)
-    # The cause of a run that stopped is told with its ending.
+    # Skip a fault that `run.error` already reports.
     found += [
         line
         for each in faults.score_faults(run)
@@ -71,7 +71,7 @@ def warnings(run: RunRecord, finalist: Proposal | None = None) -> list[str]:
 
 
 def _invalid_votes(run: RunRecord) -> list[Call]:
-    """The calls of voters who cast no vote, but for those whose outage is told apart."""
+    """The calls of voters who cast no vote, except outages, which get their own warning."""
     told = {call.slot for call in faults.unanswered_in(run) if call.stage == "vote"}
     told |= {vote.slot for vote in run.votes}
     return [call for call in run.calls if call.stage == "vote" and call.slot not in told]

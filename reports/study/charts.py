@@ -58,8 +58,8 @@ class Mark:
     across: Point | None = None
     upright: Point | None = None
     filled: bool = True
-    open_ended: bool = False  # The true place is somewhere to the right.
-    numbered: bool = True  # Otherwise it is only a dot.
+    open_ended: bool = False  # Its x is only a lower bound.
+    numbered: bool = True  # False draws a dot without the arm's number.
     shift: Point = (0, 0)  # In pixels, from its place to its number.
 
 
@@ -121,7 +121,7 @@ def score_by_round(findings: StudyFindings) -> Chart | None:
 
 
 def score_by_firing(trend: Trend) -> Chart | None:
-    """Of the finished firings that have the last one's cases and evaluator."""
+    """Each arm's score over a series' finished studies that have the same cases and evaluator as the latest."""
     own = trend.firings[-1]
     firings = [each for each in trend.firings if each.status in ("completed", "failed") and each.is_like(own)]
     scores = {
@@ -176,7 +176,7 @@ def _spread(marks: list[Mark]) -> list[Mark]:
 
 
 def _shifts() -> Iterator[Point]:
-    """None, and then round ever wider rings."""
+    """Offsets to try for a label: zero first, then points on ever wider rings."""
     yield 0, 0
     for ring in count(1):
         for step in range(8 * ring):

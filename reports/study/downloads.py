@@ -1,4 +1,4 @@
-"""A study's charts as SVG files that need no style sheet. The page carries each in its link."""
+"""A study's charts as SVG files that need no style sheet. The page embeds each as a data: URL."""
 
 import re
 from base64 import b64encode

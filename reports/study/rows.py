@@ -72,7 +72,7 @@ def delivered_scores(run: RunRecord) -> dict[str, float | None]:
 
 
 def run_rows(runs: Iterable[RunRecord], pairs: Iterable[PairResult] = ()) -> list[Row]:
-    """All with the same keys. A pairwise result is in the row of the arm that was judged, after the run's name."""
+    """Rows with the same keys. Pairwise results go in the judged run's row, after its identifying columns."""
     judged: dict[object, Row] = defaultdict(dict)
     for pair in pairs:
         judged[pair.run_id] |= _pair_columns(pair)

@@ -221,7 +221,7 @@ def _without_scores(arm: ArmFindings, baseline: ArmFindings) -> str:
 
 
 def bias_sentence(biases: list[Bias], what: str) -> str:
-    """Of all voters if it holds for them together, and else of the first model that it holds for."""
+    """Describes the bias of all voters pooled if one was found, else that of the first biased model."""
     found = [bias for bias in biases if bias.found]
     if not found and any(bias.excess.excludes_zero for bias in biases):
         return f"The votes differ, but a preference for {what} can't be told from judging better or worse."

@@ -143,7 +143,7 @@ def _csv_rows(text: str, path: Path, task_column: str) -> Iterator[tuple[int, Ce
 
 
 def _header(text: str, path: Path, task_column: str) -> tuple[str, int, list[str]]:
-    """The delimiter, line and cells of the widest row near the top that names the task's column."""
+    """The delimiter, line and cells of the first row that names the task's column. Most cells wins a tie."""
     top: list[tuple[str, int, list[str]]] = []
     for delimiter in _DELIMITERS:
         with suppress(InputError):  # Quotes make no sense with the wrong delimiter.

@@ -82,7 +82,7 @@ def override(config: Config, overrides: Overrides, models: Sequence[str] = ()) -
     changed = _layered(fields, layers)
     if changed.protocol == config.protocol:
         return changed
-    # What only followed from the old protocol gives way to the new one.
+    # Drop the settings that still have the old protocol's defaults, so that the new protocol's apply.
     implied = Config(protocol=config.protocol).model_dump(mode="json")
     followed = {key for preset in PRESETS.values() for key in preset if fields[key] == implied[key]}
     own = {key: value for key, value in fields.items() if key not in {*followed, *RETIRED}}
@@ -109,7 +109,7 @@ def _layered(start: Fields, layers: Sequence[Layer]) -> Config:
     config, problems = examine(Config, stages[-1])
     if config is not None:
         return config
-    # A mistake belongs to the layer from which on it was there without a break.
+    # Blame each error on the earliest layer after which it never goes away.
     owners = dict.fromkeys(problems, layers[-1].name)
     standing = set(problems)
     for layer, stage in zip(reversed(layers[:-1]), reversed(stages[1:-1]), strict=True):
@@ -144,7 +144,7 @@ def _applied(layer: Layer, below: Fields) -> Fields:
 
 
 def _set_panel(fields: Fields, models: Sequence[str]) -> None:
-    """A model that the layers below name keeps its settings there, such as its address and price."""
+    """Replaces the panel. A model already in it keeps its settings, such as its address and price."""
     below = fields.get("llm_configs")
     entries = [each for each in below if isinstance(each, dict)] if isinstance(below, list) else []
     panel = []
@@ -201,7 +201,7 @@ def _key(holder: Any, at: list[str]) -> Any:
 
 
 def _default(at: Location, next_part: str) -> Any:
-    """What a dotted key changes when no layer has set the list or mapping that it reaches into."""
+    """The default list or mapping at `at`, for a dotted key that reaches into one that no layer has set."""
     owner: Config | AnalystConfig | JudgeEvaluator
     match at:
         case ("llm_configs",):

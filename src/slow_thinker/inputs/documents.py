@@ -96,7 +96,7 @@ def decoded(raw: bytes, name: str) -> str:
 
 
 def as_it_looks(text: str | None) -> str:
-    """Texts that look the same get one identity, however an editor saved their accents and spaces."""
+    """Normalises accents (NFC) and non-breaking spaces, so that texts that look the same hash the same."""
     return unicodedata.normalize("NFC", text or "").replace("\xa0", " ")
 
 

@@ -25,7 +25,7 @@ class NamedCase:
     name: str
     loaded: LoadedCase
     metadata: Metadata
-    is_numbered: bool  # Then its name only tells its place.
+    is_numbered: bool  # Its name comes from its position, so it doesn't identify the case.
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _overridden(data: dict[str, Any], overrides: Overrides) -> tuple[dict[str, A
 
 
 def _as_meant(data: dict[str, Any]) -> dict[str, Any]:
-    """A key with nothing after it is left out, an empty arm changes nothing, and one item needs no list."""
+    """Expands shorthand: drops null keys, reads a null arm as {}, and wraps a lone case or baseline in a list."""
     given = {key: value for key, value in data.items() if value is not None or key not in Study.model_fields}
     if isinstance(given.get("arms"), dict):
         given["arms"] = {name: {} if arm is None else arm for name, arm in given["arms"].items()}
@@ -130,7 +130,7 @@ def _matches(pattern: str, folder: Path | None) -> list[Path]:
 
 
 def _source_names(sources: list[Path | Document]) -> list[str]:
-    """A file's stem, or `case-N`. Namesakes get their folder's name."""
+    """A file's stem, or `case-N`. Files with the same stem are named FOLDER/FILE."""
     stems = [each.stem if isinstance(each, Path) else f"case-{n}" for n, each in enumerate(sources, 1)]
     uses = Counter(stems)
     names = [

@@ -21,7 +21,7 @@ MAX_NAME_CHARS = 200
 
 
 def label(text: str, where: str) -> str:
-    """A name as it looks, however an editor saved its accents and spaces."""
+    """A name with its accents (NFC) and whitespace normalised. Raises InputError if empty or too long."""
     name = " ".join(unicodedata.normalize("NFC", storable(text)).split())
     if not 0 < len(name) <= MAX_NAME_CHARS:
         raise InputError(f"{where}: a name should have 1 to {MAX_NAME_CHARS} characters.")
@@ -29,7 +29,7 @@ def label(text: str, where: str) -> str:
 
 
 def for_arms(judge: PairwiseEvaluator, design: StudyDesign) -> PairwiseEvaluator:
-    """The judge, with its arms named as the study names them. Raises InputError unless it has a pair."""
+    """The judge with its arm names normalised. Raises InputError unless it has two known arms to compare."""
     where = f"The evaluator “{judge.name}”"
     against = None if judge.against is None else label(judge.against, f"{where}: against")
     arms = judge.arms and [label(each, f"{where}: arms") for each in judge.arms]
@@ -143,7 +143,7 @@ def _combinations(study: Study, file: str) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _short(value: object, number: int) -> str:
-    """A value in an arm's name. A list, a mapping or a long text goes by its place."""
+    """A value in an arm's name. A list, a mapping or a long text is shown by its position, as #N."""
     if isinstance(value, dict | list):
         return f"#{number}"
     text = value if isinstance(value, str) else json.dumps(value).removesuffix(".0")

@@ -38,7 +38,7 @@ _HASH_AFTER = re.compile(rf"(?P<lines>(?:[ \t]*+[\r\n])*+)(?P<indent>[ \t]*+){_H
 _HASH_IN_BRACKETS = re.compile(rf"[ \t,\[]{_HASH}")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
-Keys = tuple[str, ...]  # Those that lead to a value, without places in lists.
+Keys = tuple[str, ...]  # The path of keys to a value, without list indexes.
 
 
 def scalar(text: str) -> Any:
@@ -50,8 +50,8 @@ def scalar(text: str) -> Any:
 
 
 def parse_yaml(text: str, name: str, *, is_document: bool = False) -> Any:
-    """In a document, keys tell which values are text for the models. In a lone value, any part may be."""
-    # The errors' own text quotes the source, which may hold a key.
+    """Refuses text that a # would cut short: under the text keys if `is_document`, and otherwise anywhere."""
+    # The errors' own text quotes the source, which may hold an API key.
     try:
         with warnings.catch_warnings(action="ignore"):
             return _Builder(YAML(typ="safe", pure=True).parse(text), text, name, is_document).document()

@@ -118,7 +118,7 @@ def _listed_as(provider: str, name: str) -> str | None:
 
 
 def _output_modes(provider: str, name: str) -> tuple[OutputMode, ...]:
-    """All but those that LiteLLM would silently turn into another. The server judges the rest."""
+    """The output modes to try, except those that LiteLLM would silently replace with another."""
     if "response_format" not in (litellm.get_supported_openai_params(name, provider) or []):
         return ("prompt",)
     if provider == "anthropic":

@@ -10,7 +10,7 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.models.llm_config import LlmConfig
 
 _CHUNK_CHARS = 5000  # Counting takes quadratic time in a long run of one letter.
-# The count is by one tokenizer, and the model's own may be this much more thrifty.
+# We count with one tokenizer; the model's own may need only this fraction of the tokens.
 _THRIFT = {True: 0.9, False: 0.6}  # For ASCII, and for other text.
 
 

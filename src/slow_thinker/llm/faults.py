@@ -108,7 +108,7 @@ def diagnose(request: Request, capture: HttpCapture, error: Exception) -> Fault:
 
 
 def _unseen(error: Exception) -> Fault:
-    """The request didn't pass the tapped transport, if it was sent. LiteLLM's own errors pose as 500."""
+    """The fault when no HTTP request was captured. LiteLLM gives its own errors status 500, so 500 is permanent."""
     cause, status = f"The request could not be made: {error}", getattr(error, "status_code", None)
     if status in _OVERLOADED:
         return _overload(cause, None, rate_limited=status == 429)

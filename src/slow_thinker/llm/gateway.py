@@ -44,7 +44,7 @@ class Gateway:
     """Used from many threads at once. All calls run on one event loop, and so share their connections."""
 
     def __init__(self, on_pause: Callable[[str, float], None] | None = None) -> None:
-        """`on_pause` hears of a model's limit key and a wait in seconds when its provider asks us to slow down."""
+        """`on_pause(limit_key, seconds)` is called when a provider asks us to slow down."""
         self._on_pause = on_pause
         self.blocks: dict[str, str] = {}  # Keys, by the name of their Prefect Secret block.
         self.keys_in_use: dict[str, str] = {}  # By where they come from. Replaced, never changed in place.
@@ -107,7 +107,7 @@ class Gateway:
         return build_request(llm, question, mode, refused, self._output_limits.get(limit_key(llm)))
 
     def send(self, request: Request) -> Reply:
-        """One HTTP request. Whatever goes wrong is told in the reply."""
+        """Makes one HTTP request. A failure is returned in the reply, not raised."""
         llm = request.llm
         if self.cancelled.is_set():
             return _interrupted(0)
@@ -206,7 +206,7 @@ class Gateway:
             self._on_pause(limit_key(llm), fault.pause_s or _PAUSE_AFTER_A_BARE_429_S)
 
     def _failed(self, request: Request, fault: Fault, counted: dict[str, Any]) -> Reply:
-        # A plan must not lose a word that happens to be a variable's value, but an error can.
+        # Redact every ${VAR} value from errors only: in a plan, such a value may be an ordinary word.
         named = (os.getenv(name, "").strip() for name in variables_in(request.llm.model_dump()))
         secrets = {*self.keys_in_use.values(), *keys_in_environment().values(), *named}
         # Redacted before it is shortened, or half a key could stay.

@@ -34,7 +34,7 @@ __all__ = ["Transport", "complete", "litellm"]
 
 
 class _ProxyFault(aiohttp.ClientConnectorError):
-    """Of this kind so that the call counts as never connected, and so as free."""
+    """Subclasses ClientConnectorError so that the call counts as never connected, and so as free."""
 
     def __init__(self, message: str) -> None:
         OSError.__init__(self, message)

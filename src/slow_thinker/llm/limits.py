@@ -36,10 +36,10 @@ class ModelLimiter:
 
     def __init__(self, cancelled: threading.Event) -> None:
         self._cancelled = cancelled
-        self._front = threading.Lock()  # Only its holder watches for changes, so hundreds can wait cheaply.
+        self._front = threading.Lock()  # Only its holder waits on `_changed`, so a change wakes one thread.
         self._changed = threading.Condition()
         self._most = math.inf
-        self._window = math.inf  # Halved by a 429 and widened by each answer, to avoid a second rush.
+        self._window = math.inf  # Adaptive concurrency limit: halved by a 429, raised by one on each answer.
         self._in_flight = 0
         self._interval_s = 0.0
         self._next_start = 0.0

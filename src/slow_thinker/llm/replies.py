@@ -128,7 +128,7 @@ def _was_cut(request: Request, input_tokens: int | None) -> bool:
         return False
     if llm.context_tokens and input_tokens >= llm.context_tokens - 1:
         return True
-    # A server that merely counts badly must not lose a paid answer, so the count must be a context's size.
+    # A server may just miscount, so discard a paid answer only if the count looks like a context size.
     fills_a_context = input_tokens > 500 and (input_tokens + 8) % 512 <= 16
     if not (fills_a_context or (request.provider == OLLAMA and input_tokens >= 256)):
         return False

@@ -17,7 +17,7 @@ _WORD = re.compile(" [a-z]+")
 
 @dataclass(frozen=True)
 class Reservation:
-    """Each amount is the worst case of the prompt, and of a reply of some length."""
+    """Worst-case costs. `least_usd`, `ample_usd` and `most_usd` each cover the prompt and a reply of that size."""
 
     request: Request
     prompt_usd: float
@@ -51,7 +51,7 @@ def reservation_for(request: Request, cut_at: int = 0) -> Reservation | None:
 
 
 def _most_prompt_tokens(request: Request) -> int:
-    """No tokenizer makes more than one token of a byte, and words in lower case take less than half that."""
+    """An upper bound: one token per byte, and half a token per byte of lower-case words."""
     text = "".join(each.content for each in request.messages) + str(request.question.json_schema)
     in_words = len(text) - len(_WORD.sub("", text))
     return _ADDED_TOKENS + len(text.encode()) - in_words // 2

@@ -8,7 +8,7 @@ from slow_thinker.models.call import Call, Message
 TRANSIENT_ATTEMPTS = 3
 RETRY_DELAYS_S = [1.0, 2.0]
 OVERLOAD_WAITS_S = [1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 30.0, 30.0]
-_LONGEST_COUNTED_WAIT_S = 40  # A longer one was a queue or a resume, and leaves the call some attempts.
+_LONGEST_COUNTED_WAIT_S = 40  # A longer gap was a queue or a resume, and must not use up the retries.
 _MOST_ADJUSTMENTS = 12  # Two output formats, four settings, and a cap that is halved several times.
 
 

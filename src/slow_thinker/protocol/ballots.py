@@ -40,7 +40,7 @@ def draw_up(
     first_drafts: list[Proposal],
     verdicts: Mapping[str, bool | None],
 ) -> Ballot:
-    """While the checker has passed any plan, those that it failed stay off. One that it couldn't score stands."""
+    """Builds the ballot. If any plan passed the checker, those that failed are left off; unscored ones stay."""
     candidates = list(finalists)
     if config.first_drafts_on_ballot:
         candidates += [draft for draft in first_drafts if draft not in finalists]
@@ -60,7 +60,7 @@ def voter_order(
 ) -> list[Proposal]:
     """Shuffled once for the run and rotated per voter, so each plan takes each place equally often.
 
-    `twins` are the candidates that stand for a plan of this slot's, which is as much its own.
+    `twins` are candidates that this slot's own plan was merged into, so they count as its own.
     """
     shown = _ordered(config, candidates, seed, "vote", slot)
     others = [each for each in shown if not config.is_own_plan(slot, each.slot) and each.id not in twins]
@@ -76,7 +76,7 @@ def refiner_order(
         own = next((index for index, plan in enumerate(ring) if plan.slot == slot), slot)
         chosen = {plan.id for plan in rotated(ring, own)[: config.peers + 1]}
         plans = [plan for plan in plans if plan.id in chosen]
-    # The embedded model takes calls in turn, and doesn't read the same prompt twice.
+    # Embedded slots share one order, so that their calls, which run one by one, hit the prompt cache.
     turn = 1 if config.llm_for(slot).is_embedded else slot
     return _ordered(config, plans, seed, f"refine {round_number}", turn)
 

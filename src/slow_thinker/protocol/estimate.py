@@ -73,7 +73,7 @@ def estimate(config: Config, task_chars: int, price_of: Callable[[LlmConfig], Pr
 
 
 def least_plan_tokens(config: Config) -> int:
-    """What the plans in a run's longest prompt take at the least."""
+    """A lower bound on the tokens of the plans in a run's longest prompt."""
     is_read = config.num_voters or config.refinement_rounds or config.final_rewrite
     writers = range(1, config.writers_in(0) + 1) if is_read else ()
     return sum(_LEAST_PLAN_TOKENS[config.llm_for(slot).is_small] for slot in writers)

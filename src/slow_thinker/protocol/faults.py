@@ -37,14 +37,14 @@ def question_key(call: _Question) -> tuple[str, int, int, int]:
 
 
 def unanswered_in(run: RunRecord) -> list[Call]:
-    """A completed run has asked again whatever it set aside and still needed."""
+    """The run's unanswered calls. In a completed run, set-aside calls were retried or not needed, so don't count."""
     if run.status == "running":  # Its calls may have attempts left.
         return []
     return unanswered(call for call in run.calls if not (call.set_aside and run.status == "completed"))
 
 
 def to_ask_again(run: RunRecord) -> list[Call]:
-    """The unanswered calls that a resume repeats. Outside a study, a round that has ended stands."""
+    """The unanswered calls that a resume repeats. Proposal calls are repeated only in a study's run."""
     return [call for call in unanswered_in(run) if run.cell or call.stage != "propose"]
 
 
@@ -68,7 +68,7 @@ def call_outages(calls: Iterable[Call]) -> list[Fault]:
 
 
 def score_faults(run: RunRecord) -> list[Fault]:
-    """A checker's error is an outage until its round has ended, as the refiners can still be told."""
+    """Faults behind missing scores. A checker's error is an outage until its round ends, as a retry still helps."""
     judges = {each.name: each.llm_config.model for each in run.config.evaluators if each.type == "judge"}
     in_ended_rounds = {each for ended in run.rounds for each in ended.proposal_ids}
     found = []

@@ -23,7 +23,7 @@ from slow_thinker.protocol.replies.schemas import Schema
 from slow_thinker.protocol.rewriting import flaws_of
 from slow_thinker.protocol.rounds import turn_order
 
-# The templates that are stored with earlier runs test these, and a resume renders them.
+# Templates stored with older runs still use these variables, and a resume renders those templates.
 _RETIRED_VARIABLES = {"distinct_steps": None, "by_reference": False}
 
 

@@ -15,7 +15,7 @@ def is_stable(config: Config, before: Sequence[Proposal], after: Sequence[Propos
 def may_leave_straggler(
     config: Config, number: int, before: Sequence[Proposal], arrived: Sequence[Proposal]
 ) -> bool:
-    """Only if a further round can take its proposal in, and there are plans enough to learn from."""
+    """Whether a round may end without its slowest proposer: another round must follow, and two plans must be in."""
     return number < config.refinement_rounds and len(arrived) >= 2 and not is_stable(config, before, arrived)
 
 

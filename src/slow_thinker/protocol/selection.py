@@ -21,7 +21,7 @@ def next_voters(config: Config, ballot: Ballot, asked: int, votes: Sequence[Vote
         return waiting
     points = tally.count("plurality", [each.id for each in ballot.candidates], votes)
     first, second, *_ = sorted(points.values(), reverse=True)
-    # If k more back the leader, its lead passes the votes still out when lead + k > waiting - k.
+    # The fewest k such that k more votes for the leader decide it: lead + k > waiting - k.
     to_settle = (len(waiting) - int(first - second)) // 2 + 1
     return waiting[: max(to_settle, short_of_quorum, 0)]
 

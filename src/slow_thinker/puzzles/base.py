@@ -39,7 +39,7 @@ class Puzzle(Settings, ABC):
 
     @abstractmethod
     def copied_titles(self) -> list[str]:
-        """The plan of one who copies the task's list without thinking."""
+        """The step titles of a naive plan that just copies the task's list."""
 
     @abstractmethod
     def grade(self, steps: Sequence[Step]) -> Grade:

@@ -109,7 +109,7 @@ def why_illegal(state: State, block: str, target: str) -> str | None:
 
 
 def moves_needed(state: State, goal: State) -> int:
-    """A move to a block's final place is always best. Failing one, some block goes to the table."""
+    """Breadth-first search. Moving a block to its final place is always optimal; failing that, try the table."""
     layer = {tuple(state.items())}
     places = dict.fromkeys(state, TABLE) | goal  # The table is never in the way.
     moves = 0

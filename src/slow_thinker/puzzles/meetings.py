@@ -86,7 +86,7 @@ class Meetings(Puzzle):
 
     @cached_property
     def optimum(self) -> int:
-        """For each set of people met and the last of them, only the earliest end matters."""
+        """Dynamic programming: the earliest end time for each (set of people met, last person)."""
         ends: dict[tuple[int, int | None], int] = {(0, None): self.start_time or 0}
         met_count = -1
         while ends:

@@ -55,7 +55,7 @@ class Scheduling(Puzzle):
 
     @cached_property
     def optimum(self) -> int:
-        """A set of finished jobs fixes the day, so the best count for each set is all that matters."""
+        """Dynamic programming over sets of finished jobs: a set fixes the day, so keep its best on-time count."""
         bits = {job.name: 1 << index for index, job in enumerate(self.jobs)}
         rules = [(bits[job.name], sum(bits[need] for need in set(job.needs)), job) for job in self.jobs]
         reached = {0: (0, 0)}  # Finished jobs -> (jobs on time, day).

@@ -1,4 +1,4 @@
-"""Gathering a run's attachments. What is named outright is read or refused; a folder's files may be left out."""
+"""Gathering a run's attachments. A bad file is an error if named directly, and skipped if found in a folder."""
 
 import codecs
 import os
@@ -40,7 +40,7 @@ class Collection:
 
     @property
     def notes(self) -> list[str]:
-        """All that was not read."""
+        """Notes for the user on the files and pages that were left out."""
         lines = []
         for reason, names in self._left_out.items():
             if rest := [name for name in names if name not in self._by_name]:
@@ -91,7 +91,7 @@ class Collection:
             self._cautions.append(f"Nothing in {place.name} was attached.")
 
     def _add_found(self, path: Path, name: str) -> str | None:
-        """The reason to leave it out, if any."""
+        """Adds a file found in a folder, or returns the reason to skip it."""
         if has_secret_name(path.name):
             return _SECRET
         try:

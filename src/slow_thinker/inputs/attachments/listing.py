@@ -47,7 +47,7 @@ def files_in(folder: Path, pattern: str | None = None) -> Iterator[tuple[str, st
 
 
 def _inherited_rules(folder: Path) -> Rules:
-    """Those of its repository, unless they ignore the very folder that was asked for."""
+    """The ignore rules from the enclosing repository, or none if they ignore `folder` itself."""
     outwards = [folder, *folder.parents]
     top = next((at for at, each in enumerate(outwards) if (each / ".git").exists()), None)
     if top is None:

@@ -1,4 +1,4 @@
-"""Finding what a name stands for, and keeping a name that the user didn't type inside its folders."""
+"""Resolving an attachment's name to a path. Names that the user didn't type are confined to given folders."""
 
 import os
 import re

@@ -109,7 +109,7 @@ def _download_and_convert(repo: str, workshop: Path, threads: int) -> Path:
 def _downloading(
     repo: str, files: Sequence[str], workshop: Path, room_after: float
 ) -> Iterator[tuple[list["Download"], Callable[[int], None]]]:
-    """Announces the downloads, and shows their bar. `room_after` must be left, as a share of their size."""
+    """Checks disk space and shows a progress bar. `room_after` is extra space needed, as a share of the size."""
     from slow_thinker.llm.embedded import hub
 
     downloads = [hub.plan(repo, file, workshop) for file in files]

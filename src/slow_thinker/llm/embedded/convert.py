@@ -21,7 +21,7 @@ WEIGHTS = "model.safetensors"
 DESCRIPTIONS = ("config.json", "tokenizer_config.json", "tokenizer.json")
 _LARGEST_HEADER = 100_000_000  # The format's own limit.
 
-# Four bits cost the small models too much, and they are fast enough at eight.
+# Four-bit quantization costs smaller models too much quality, and they are fast enough at eight bits.
 _FOUR_BITS_FROM = 1_000_000_000
 
 
@@ -41,7 +41,7 @@ def convert(
 ) -> None:
     """`descriptions` are the paths of DESCRIPTIONS. `read` gives the next bytes of WEIGHTS, which may be arriving."""
     config, chat, tokenizer = (json.loads(path.read_bytes()) for path in descriptions)
-    # As many rows as an attention head has: few enough for a core's cache, and all that a rotation mixes.
+    # Convert one attention head's rows at a time: they fit in a core's cache, and RoPE permutes within a head.
     band = config["hidden_size"] // config["num_attention_heads"]
     writer = gguf.GGUFWriter(target, "llama")
     _describe_network(writer, config)

@@ -36,9 +36,9 @@ def _usable_cores() -> int:
 
 
 def choose_spin(threads: int) -> None:
-    """Call it before OpenMP loads.
+    """Shortens OpenMP's spin-wait if the machine is busy. Call it before OpenMP loads.
 
-    A waiting thread spins 300,000 times by default. On a free core that spares it a slow waking, but beside
+    A waiting thread spins 300,000 times by default. On a free core that avoids a slow wake-up, but beside
     a busy process it takes the very core that the awaited thread needs.
     """
     if threads > 1 and "GOMP_SPINCOUNT" not in os.environ and not _are_free(threads):
@@ -46,6 +46,6 @@ def choose_spin(threads: int) -> None:
 
 
 def _are_free(cores: int) -> bool:
-    """One quiet moment is enough: the run's own start makes short bursts."""
+    """Whether that many cores are idle in any one sample, as our own start-up causes short bursts of load."""
     looks = (psutil.cpu_percent(_LOOK_S, percpu=True) for _ in range(_LOOKS))
     return any(round(len(loads) - sum(loads) / 100) >= cores for loads in looks)

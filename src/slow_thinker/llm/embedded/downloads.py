@@ -8,7 +8,7 @@ _SIZES = dict(zip(CONVERTIBLE, ("3.4 GB", "0.7 GB", "0.3 GB"), strict=True))
 
 
 def pending_download(model: str) -> str | None:
-    """Its size, in words."""
+    """The size of the download, as text for the user. None if nothing needs downloading."""
     match locate(model) if model.startswith(EMBEDDED_PREFIX) else None:
         case HubWeights(repo) if not any((cache_folder() / "models" / repo).glob("converted-*.gguf")):
             return _SIZES[repo]

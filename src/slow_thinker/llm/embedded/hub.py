@@ -62,7 +62,7 @@ def fetch(download: Download, advance: Callable[[int], None]) -> None:
 
 @contextmanager
 def arriving(download: Download, advance: Callable[[int], None]) -> Iterator[Callable[[int], bytes]]:
-    """Yields a function that reads the file's next bytes, once they are there. The end checks all of them."""
+    """Downloads in a thread, and yields a blocking `read(size)`. The checksum is verified on exit."""
     abandoned, digest = threading.Event(), hashlib.sha256()
     transfer: Future[None] = Future()
 

@@ -33,7 +33,7 @@ def say(notice: str) -> None:
 
 @contextmanager
 def bar(label: str, total_bytes: int, done_bytes: int = 0) -> Iterator[Callable[[int], None]]:
-    """Yields a function that moves the bar on by a number of bytes. One inside another stands below it."""
+    """Yields a function that moves the bar on by a number of bytes. Nested bars share one display."""
     if watcher := _watcher.get():
         yield lambda _: watcher[1]()
         return

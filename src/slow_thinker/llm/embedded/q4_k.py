@@ -1,7 +1,7 @@
 """Encoding weights in llama.cpp's Q4_K format, which the gguf package can only decode.
 
-A block holds 8 groups of 32 weights. A weight is 4 bits: so many of its group's steps above its group's floor.
-A group's step and the depth of its floor below zero are 6 bits each, in units that the block gives as float16.
+A block holds 8 groups of 32 weights. A weight is a 4-bit code, and decodes as code * step - depth.
+A group's step (scale) and depth (negated minimum) are 6 bits each, in units that the block gives as float16.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ def encode(weights: NDArray[np.float32]) -> NDArray[np.uint8]:
     lowest, highest = values.min(axis=0, initial=0), values.max(axis=0, initial=0)
     step_unit, steps = _in_units((highest - lowest) / _MOST_STEPS)
     step = step_unit.astype(np.float32) * steps
-    # The floor is a whole number of steps down, so that a tiny weight stays tiny: some meet huge activations.
+    # The depth is a whole number of steps, so weights near zero stay near zero: some multiply huge activations.
     depth_unit, depths = _in_units(np.rint(-lowest * _inverse(step)) * step)
     values += depth_unit.astype(np.float32) * depths
     values *= _inverse(step)
@@ -41,7 +41,7 @@ def encode(weights: NDArray[np.float32]) -> NDArray[np.uint8]:
 def _in_units(sizes: NDArray[np.float32]) -> tuple[NDArray[np.float16], NDArray[np.uint8]]:
     unit = (sizes.max(axis=0) / _MOST_UNITS).astype("<f2")
     counts = np.rint(sizes * _inverse(unit.astype(np.float32)))
-    # A quiet group beside an outlier would round to nothing.
+    # At least one unit, or a group of small weights in a block with an outlier would round to zero.
     return unit, counts.clip(sizes > 0, _MOST_UNITS).astype(np.uint8)
 
 

@@ -35,7 +35,7 @@ class Origin:
 
 
 def _earliest(sources: Sequence[tuple[Origin, Basis]]) -> Origin:
-    """Of several origins, each with the link to it, the oldest, credited to all who share its round."""
+    """The oldest origin among (origin, link) pairs. Origins from that same round share the credit."""
     number = min(origin.round for origin, _ in sources)
     oldest = [
         (max(_CERTAINTY.index(origin.basis), _CERTAINTY.index(link)), origin)

@@ -22,7 +22,7 @@ class Vectors:
     rows: NDArray[np.int32]
     terms: NDArray[np.int32]
     values: Floats
-    lengths: Floats  # About how many distinct, telling words each text has.
+    lengths: Floats  # About how many distinct content words each text has.
 
 
 class Vocabulary:

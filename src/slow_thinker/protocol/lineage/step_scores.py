@@ -15,11 +15,11 @@ CLEAR = 0.3  # This is a match, whatever the rest of the two plans is like.
 RELATED = 0.13  # Two plans are related if their steps' median best similarity reaches this.
 # In related plans, this share of that median is enough, so a thorough rewrite lowers the bar.
 SHARE_OF_MEDIAN = 0.4
-HIGHEST_BAR, HIGHEST_BAR_IF_OUTDONE = 0.15, 0.25  # A step is outdone if a closer step has the same match.
+HIGHEST_BAR, HIGHEST_BAR_IF_OUTDONE = 0.15, 0.25  # Outdone: another step matches the same one better.
 # Short texts are alike by chance, so they must be almost the same or share about this many words.
 ALMOST_THE_SAME = 0.8
 SHARED_WORDS, SHARED_WORDS_IF_RELATED = 2.3, 1.1
-# What settles a match scores above any similarity, in this order.
+# Scores of matches made by a rule, weakest first. All are above any similarity.
 SAME_DESCRIPTION, SAME_WORDING, KEPT, STATED = 2, 4, 8, 16
 
 
@@ -104,7 +104,7 @@ def _above_background(cosines: Floats, sizes: NDArray[np.int_]) -> Floats:
 def _choose(
     scores: Floats, firm: NDArray[np.bool_], sizes: NDArray[np.int_]
 ) -> tuple[NDArray[np.int_], Floats]:
-    """`firm` marks the scores that count in plans not yet known to be related."""
+    """Each step's best match and its score, 0 if too weak. Unless the plans are related, only `firm` scores count."""
     firm_scores = scores * firm
     # The median is over the steps of the shorter plan, since a plan that grew or shrank is still related.
     size = scores.shape[1]

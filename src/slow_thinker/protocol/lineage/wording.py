@@ -78,7 +78,7 @@ def term_weight(term: str) -> float:
 
 
 def term_size(term: str) -> float:
-    """How much of a telling word a term is. A word has about two characters where there are no spaces."""
+    """The fraction of a content word that a term counts as. In unspaced scripts a word is about two characters."""
     if _RUN.match(term):
         return 0.25
     return term_weight(term)

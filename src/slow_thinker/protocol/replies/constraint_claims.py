@@ -20,7 +20,7 @@ def claims(given: object, entries: list[Entry], steps: list[Step], constraints: 
             for entry, step in pairs
             for each in _listed(entry.fields.get("meets"))
         ] or None
-    # Reversed, so that a step's own id wins over a subtask's.
+    # Deepest first, so that a top-level step overwrites a subtask with the same id.
     numbers = {
         entry.label: step.number for entry, step in sorted(pairs, key=lambda pair: -len(pair[0].within))
     }

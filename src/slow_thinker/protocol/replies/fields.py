@@ -18,7 +18,7 @@ _NOTHING = ("", "none", "null", "n/a")
 def read_fields(
     model: type[BaseModel], given: dict[str, Any], notes: list[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The values that fit the model's fields, and as they were given, those that don't."""
+    """Two dicts: the values that validate against the model's fields, and the raw values that don't."""
     given = respelled(given, {spelling(name): name for name in model.model_fields})
     values, misfits = {}, {}
     for name, field in model.model_fields.items():

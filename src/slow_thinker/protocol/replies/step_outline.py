@@ -21,7 +21,7 @@ _KEYS = (
     | dict.fromkeys(("stepid", "stepnumber"), "id")
     | dict.fromkeys(_DEPENDENCY_KEYS, "depends_on")
 )
-# These may mean something else, so they stand for a field only in a step that lacks it.
+# Ambiguous aliases, used only if the step lacks the field itself.
 _STAND_INS = {
     "id": ("step", "phase", "number", "taskid", "subtaskid", "phaseid"),
     "title": ("name", "task", "action", "step", "phasename", "phase"),

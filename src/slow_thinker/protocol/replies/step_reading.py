@@ -37,7 +37,7 @@ def read_steps(given: object, shown: Sequence[Proposal], notes: list[str]) -> tu
 
 
 def _continued(given: object, earlier: Mapping[tuple[str, str], str]) -> list[str]:
-    """What names no step that was shown is passed over, and lineage infers the link instead."""
+    """The ids of the steps that `continues` names. Unknown ones are ignored, and lineage infers the link instead."""
     named = _SHOWN_STEP.findall(as_text(given))
     return list(dict.fromkeys(earlier[each] for each in named if each in earlier))
 
