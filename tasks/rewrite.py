@@ -28,7 +28,8 @@ def rewrite(run: Session, poll: Poll, voted: Plan) -> Plan:
         return run.save_plan(without_rewrite(voted, f"Its call ended as {error}"))
     verdict, earlier = check(run, proposal), run.checks.get(voted.proposal_id)
     if verdict and earlier and earlier.passed and not verdict.passed:
-        return run.save_plan(without_rewrite(voted, "It didn't pass the checker, and the voted plan did."))
+        why = "The checker gave no verdict on it" if verdict.value is None else "It didn't pass the checker"
+        return run.save_plan(without_rewrite(voted, f"{why}, and the voted plan passed."))
     return run.save_plan(with_rewrite(voted, proposal))
 
 

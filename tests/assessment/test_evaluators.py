@@ -11,6 +11,7 @@ from slow_thinker.models.errors import InputError
 from slow_thinker.runtime.listener import Listener
 from slow_thinker.service.local_flow import in_flow
 from slow_thinker.service.studies import study_locally
+from slow_thinker.store.deletion import delete_runs
 from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.runs import import_run
 from slow_thinker.studies.design import study_request
@@ -104,6 +105,21 @@ def test_evaluate_keeps_the_checkers_scores_and_paid_ones(collaborate, provider,
         evaluate(store, run, LONG | {"name": "short"})
     after = evaluate(store, run, checker, checker | {"name": "again"}, LONG | {"name": "short"}, replace=True)
     assert {each.evaluator: each.value for each in after.scores} == {"check": None, "again": 1, "short": 0}
+
+
+def test_an_imported_judges_reply_that_cannot_be_read_is_asked_for_again(collaborate, provider, store):
+    provider.script = biased
+    run = collaborate(llm_configs=[provider.llm()], refinement_rounds=0, evaluators=[judge(provider)])
+    spoilt = [call.model_copy(update={"reply": "No marks."}) for call in run.assessment_calls]
+    delete_runs(store, [run.id])
+    unscored = [score.model_copy(update={"value": None, "error": "Lost."}) for score in run.scores]
+    import_run(store, run.model_copy(update={"assessment_calls": spoilt, "scores": unscored}))
+    before = len(provider.requests)
+
+    again = evaluate(store, run, judge(provider))
+
+    assert [each.value for each in again.scores] == [each.value for each in run.scores]
+    assert len(provider.requests) > before
 
 
 def test_evaluate_runs_none_of_the_evaluators_stored_in_a_run(prefect, store, tmp_path):

@@ -135,6 +135,14 @@ def test_a_rewrite_that_fails_the_checker_does_not_replace_a_plan_that_passed(co
     assert (len(run.plan.steps), "checker" in run.plan.rewrite_error) == (2, True)
 
 
+def test_a_checker_that_breaks_on_the_rewrite_is_not_said_to_have_failed_it(collaborate, provider, tmp_path):
+    provider.script = Critics()
+    (tmp_path / "c.py").write_text("def check(case, plan):\n    assert len(plan['steps']) == 2\n    return 1")
+    checker = {"name": "c", "type": "python", "function": f"{tmp_path}/c.py:check"}
+    run = collaborate(final_rewrite=True, refinement_rounds=0, evaluators=[checker], checker="c")
+    assert (len(run.plan.steps), "gave no verdict" in run.plan.rewrite_error) == (2, True)
+
+
 def test_the_budget_stops_the_rewrite_and_a_resume_pays_only_for_it(collaborate, provider):
     critics = Critics()
     provider.script = lambda seen: Answer(critics(seen), usage=(10, 1000))

@@ -1,6 +1,7 @@
 """A model judge: marks on a rubric for every proposal, blind, in batches, and in both orders."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from prefect.futures import PrefectFuture
 
@@ -15,6 +16,7 @@ from slow_thinker.models.proposal import Proposal
 from slow_thinker.models.run import RunRecord
 from slow_thinker.protocol.ballots import shuffled
 from slow_thinker.protocol.faults import JUDGE_ERROR
+from slow_thinker.protocol.replies.extraction import Unreadable
 from slow_thinker.runtime.asking import CallSpec
 from slow_thinker.runtime.job import without_resuming
 from slow_thinker.store.budget import StudyBudgetReached
@@ -72,7 +74,8 @@ class Judging:
             return read_judgement(reply, shown=ids, rubric=self._judge.rubric)
 
         if call := self._stored.get(tuple(ids)):
-            return read(call.reply or "", call.id)
+            with suppress(Unreadable):  # An imported call may hold anything.
+                return read(call.reply or "", call.id)
         llm, question = self._judge.llm_config, self._assessor.judgement(shown)
         self.specs.append(CallSpec("judge", 0, self._slot, llm, question, read, next(self._parts), ids))
         return len(self.specs) - 1

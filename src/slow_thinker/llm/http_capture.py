@@ -87,7 +87,7 @@ class HttpCapture:
         return (self.text if body is self.body else json.dumps(body)).encode()
 
 
-current_capture: ContextVar[HttpCapture | None] = ContextVar("current_wire", default=None)
+current_capture: ContextVar[HttpCapture | None] = ContextVar("current_capture", default=None)
 
 
 def json_value(text: str | bytes) -> Any:

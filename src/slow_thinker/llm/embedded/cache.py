@@ -29,10 +29,14 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else user_cache_path("slow-thinker")
 
 
+def cached_path(source: HubWeights | HubFile) -> Path:
+    name = source.file if isinstance(source, HubFile) else _CONVERTED
+    return cache_folder() / "models" / source.repo / name
+
+
 def model_file(source: HubWeights | HubFile, threads: int) -> Path:
     """Uses the network only if the file isn't in the cache."""
-    name = source.file if isinstance(source, HubFile) else _CONVERTED
-    target = cache_folder() / "models" / source.repo / name
+    target = cached_path(source)
     try:
         if not target.is_file():
             _build(source, target, threads)

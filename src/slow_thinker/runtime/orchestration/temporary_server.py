@@ -1,7 +1,6 @@
 """The process of a run's own Prefect server. It serves the socket that it is handed until its stdin closes."""
 
 import asyncio
-import gc
 import os
 import socket
 import sqlite3
@@ -25,14 +24,11 @@ async def serve(listening: socket.socket) -> None:
     with closing(sqlite3.connect(":memory:")) as any_database:
         any_database.execute(f"PRAGMA soft_heap_limit = {_SQLITE_BYTES}")
 
-    gc.disable()
     import uvicorn
     from prefect.server.api.server import create_app
     from prefect.server.database import provide_database_interface
 
     app = create_app(ephemeral=True)
-    gc.freeze()
-    gc.enable()
     if not is_current:
         with FileLock(prefect_home() / "migration.lock"):
             await provide_database_interface().create_db()
