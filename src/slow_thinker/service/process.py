@@ -1,12 +1,15 @@
 """Setting up a process of our own: the command's, or the Python API's worker. Never call this in a user's."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import resource
 import signal
 
 _OPEN_FILES = 10_240
+_M_ARENA_MAX = -8  # From glibc's malloc.h.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # At the default of 700, the GC keeps rescanning a study's live calls.
 
 
@@ -17,6 +20,13 @@ def set_up_process() -> None:
     os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect sends analytics as it is imported.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every package.
     _allow_many_connections()
+    _share_one_heap()
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads up to eight heaps a core, and memory freed in one is of no use to the others."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _allow_many_connections() -> None:

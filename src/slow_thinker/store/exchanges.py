@@ -4,7 +4,6 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 from slow_thinker.models.call import Call
@@ -31,7 +30,6 @@ def pack(call: Call) -> tuple[bytes, dict[str, str]]:
     return compress(json.dumps([prompt, call.reply, call.thinking], ensure_ascii=False)), passages
 
 
-@lru_cache(maxsize=1024)  # Every reader of a round is shown the same ones.
 def _digest(passage: str) -> str:
     return hashlib.sha256(passage.encode()).hexdigest()[:24]
 
