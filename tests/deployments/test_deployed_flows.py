@@ -187,6 +187,10 @@ def test_a_firing_whose_score_fell_fails_and_calls_the_webhook(cluster, folder, 
             provider.script = scoring(lambda seen: True)
             study_flow(before)
         assert setting_up.returncode == 0
+        scheduled = "/deployments/name/study/scheduled"
+        slowly(
+            lambda: not cluster.get(scheduled)["global_concurrency_limit"]["active_slots"]
+        )  # An earlier firing.
         provider.script = scoring(lambda seen: False)
 
         fired = cluster.ended(cluster.start("study/scheduled", study=before))

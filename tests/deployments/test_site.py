@@ -40,6 +40,7 @@ def browser():
 def home(site, monkeypatch):
     monkeypatch.setenv("SLOW_THINKER_HOME", str(site.home))
     monkeypatch.setattr(site.provider, "script", Script())
+    site.provider.requests.clear()
 
 
 def signed_in(browser, site, path, viewport=WIDE):
