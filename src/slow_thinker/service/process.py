@@ -10,13 +10,15 @@ import signal
 
 _OPEN_FILES = 10_240
 _M_ARENA_MAX = -8  # From glibc's malloc.h.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # At the default of 700, the GC keeps rescanning a study's live calls.
+# At the default of 700 objects, the GC keeps rescanning a study's live calls. Full collections must still come
+# often, as Prefect's futures keep finished runs' plans in reference cycles.
+_GC_THRESHOLDS = (20_000, 2, 2)
 
 
 def set_up_process() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.raiseExceptions = False  # Or a full disk prints a traceback for each line of the log.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*_GC_THRESHOLDS)
     os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect sends analytics as it is imported.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every package.
     _allow_many_connections()
