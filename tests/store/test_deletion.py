@@ -22,6 +22,7 @@ from slow_thinker.store.studies import list_studies
 from tests.support import records
 from tests.support.assessors import discerning
 from tests.support.commands import slow_thinker, write_json
+from tests.support.history import latest_artifacts, latest_flow_runs
 from tests.support.homes import ARCHIVES, compressed_texts, holding, rows, unpack
 from tests.support.local_flows import resume, run_study
 from tests.support.standin import Answer
@@ -119,13 +120,13 @@ def test_a_configured_server_loses_the_run_and_keeps_another_of_the_same_task(co
     revision = run_locally(revision_request(gone.id, "Sooner."), Listener())
 
     def flow_runs():
-        return {str(each.id) for each in prefect.read_flow_runs() if each.name == gone.title}
+        return {str(each.id) for each in latest_flow_runs(prefect) if each.name == gone.title}
 
     before = flow_runs()
     done = slow_thinker("delete", gone.id)
 
     assert len(before - flow_runs()) == 3 and {kept.flow_run_id, revision.flow_run_id} <= flow_runs()
-    summaries = " ".join(str(each.data) for each in prefect.read_artifacts())
+    summaries = " ".join(str(each.data) for each in latest_artifacts(prefect))
     assert f"Run {kept.id}" in summaries and f"Run {gone.id}" not in summaries
     assert "except for events" in done.stderr
     assert (
@@ -142,11 +143,11 @@ def test_a_study_keeps_the_case_of_one_deleted_run_until_it_goes_itself(prefect,
 
     assert f"Studies still hold the case: {study.id[:8]}" in slow_thinker("delete", gone.id).stderr
     assert holding(home, SECRET) == {"store.db"}
-    assert gone.flow_run_id in {str(each.id) for each in prefect.read_flow_runs()}
+    assert gone.flow_run_id in {str(each.id) for each in latest_flow_runs(prefect)}
 
     delete("rentals")
     assert holding(home, SECRET, "picnic", "rentals") == set()
-    assert gone.flow_run_id not in {str(each.id) for each in prefect.read_flow_runs()}
+    assert gone.flow_run_id not in {str(each.id) for each in latest_flow_runs(prefect)}
 
 
 def test_a_server_that_cannot_be_reached_is_named_and_the_run_goes_from_the_home(

@@ -16,6 +16,7 @@ from slow_thinker.store.records import list_runs, load_run
 from slow_thinker.store.studies import list_studies, load_study
 from tests.support import assessors
 from tests.support.commands import slow_thinker, write_json
+from tests.support.history import latest_artifacts
 from tests.support.local_flows import run_study
 from tests.support.panels import Panel, plans_in
 from tests.support.standin import Answer
@@ -87,7 +88,7 @@ def test_a_dead_model_is_named_first_everywhere_and_its_arm_gets_no_verdict(
     (page,) = (home / "reports/studies").glob("*.html")
     assert said in page.read_text() and said in (home / "reports/index.html").read_text()
     assert page.with_suffix(".csv").read_text().count("openai/m3 gave no answer") == 4  # Two columns.
-    (artifact,) = [each.data for each in prefect.read_artifacts() if each.key and page.stem in each.data]
+    (artifact,) = [each.data for each in latest_artifacts(prefect) if each.key and page.stem in each.data]
     assert artifact.splitlines()[2].startswith(f"> **{said}")
 
 
