@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -32,6 +33,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         item.add_marker(pytest.mark.xdist_group(shared_server(item) or item.path.stem))
     items.sort(key=lambda item: shared_server(item) or "~")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection scans all of LiteLLM and Prefect.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -104,6 +109,8 @@ def shared_prefect_server(tmp_path_factory, empty_history):
     shutil.copytree(empty_history, folder / "prefect")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLOW_THINKER_HOME", str(folder))
+        # Task runs are still recorded. Tests that read the raw events start a server of their own.
+        patch.setenv("PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED", "false")
         server = TemporaryServer()
     with server:
         server.wait_until_up()

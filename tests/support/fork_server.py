@@ -1,6 +1,7 @@
 """Commands as real processes, forked from one that has imported LiteLLM and Prefect, which takes seconds."""
 
 import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -86,6 +87,7 @@ def _read_all(pipe):
 
 
 def _run(arguments, stdout, stderr, folder, environment, server_environment):
+    gc.freeze()  # A collection would copy every page that is shared with the server.
     import prefect.context
 
     for descriptor, pipe in enumerate((stdout, stderr), 1):
