@@ -49,7 +49,14 @@ def test_no_cell_is_a_formula(text):
 
 def test_the_time_left_goes_by_the_runs_since_the_study_resumed():
     spent = Usage(calls=9, known_cost_usd=1.5, unpriced_calls=1)
-    line = progress_line(StudyProgress(runs=100, completed=58, failed=2, spent=spent), 50, elapsed_s=30)
+    line = progress_line(StudyProgress(runs=100, completed=58, failed=2, spent=spent), 50, 30, at_once=8)
     assert (
         line == "60/100 runs · 2 failed · cost so far at least $1.50, 1 call unpriced · about 2 min 0 s left"
     )
+
+
+@pytest.mark.parametrize(("ended", "is_shown"), [(0, False), (1, False), (39, False), (40, True)])
+@pytest.mark.parametrize("before", [0, 500])
+def test_no_time_left_is_given_until_the_runs_that_started_together_have_ended(before, ended, is_shown):
+    line = progress_line(StudyProgress(runs=1000, completed=before + ended), before, 20, at_once=40)
+    assert line.endswith(" left") == is_shown

@@ -23,12 +23,13 @@ _LINE_EVERY_S = 10
 _MOST_TIME_SPENT_LOOKING = 0.02
 
 
-def progress_line(now: StudyProgress, finished_before: int, elapsed_s: float) -> str:
+def progress_line(now: StudyProgress, finished_before: int, elapsed_s: float, at_once: int) -> str:
     parts = [f"{now.finished:,}/{formatting.counted(now.runs, 'run')}"]
     if now.failed:
         parts.append(f"{now.failed:,} failed")
     parts.append(f"cost so far {formatting.cost(now.spent)}")
-    if finished_before < now.finished < now.runs:
+    # Runs that start together end together, so the pace is unknown until that many have ended.
+    if finished_before + at_once <= now.finished < now.runs:
         left_s = elapsed_s / (now.finished - finished_before) * (now.runs - now.finished)
         parts.append(f"about {formatting.duration(left_s)} left")
     return " · ".join(parts)
@@ -37,7 +38,8 @@ def progress_line(now: StudyProgress, finished_before: int, elapsed_s: float) ->
 class StudyProgressView(StudyListener):
     """It reads the store, so it also follows shards on other machines."""
 
-    def __init__(self) -> None:
+    def __init__(self, runs_at_once: int) -> None:
+        self._runs_at_once = runs_at_once
         self._done = threading.Event()
         self._watcher: threading.Thread | None = None
 
@@ -70,7 +72,7 @@ class StudyProgressView(StudyListener):
                 with suppress(StoreError):  # The study itself reports a store that stays broken.
                     now = study_progress(store, study)
                     first = first or now
-                    line = progress_line(now, first.finished, asked - began)
+                    line = progress_line(now, first.finished, asked - began, self._runs_at_once)
                     if err.is_terminal:
                         live.update(_bar(now, line), refresh=True)
                     elif now != shown:

@@ -50,7 +50,7 @@ def study(
     from slow_thinker.cli.study_progress import StudyProgressView
     from slow_thinker.service.studies import study_locally
 
-    with StudyProgressView() as progress:
+    with StudyProgressView(request.max_concurrent_runs * request.shards) as progress:
         outcome = study_locally(request, progress)
     _finish(outcome, export, as_json=as_json)
 
