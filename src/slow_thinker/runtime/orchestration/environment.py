@@ -43,11 +43,11 @@ def server_environment() -> dict[str, str]:
     }
 
 
-EVENT_BATCH = 300
 # One at a time, a server records about 40 task runs a second; a study makes many more.
 BATCHED_RECORDING = {
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": str(EVENT_BATCH),
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "300",
     # Prefect rounds this down to whole seconds, and at 0 the server spins on a core.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
-    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": str(EVENT_BATCH),
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "300",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.5",  # A run waits for the last batch.
 }

@@ -18,12 +18,11 @@ from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_CLIENT_MAX_RET
 
 from slow_thinker.home import disk_is_full
 from slow_thinker.models.base import now
-from slow_thinker.runtime.orchestration.environment import EVENT_BATCH
 
 _STALL_S = 10
 _WAIT_WHEN_INTERRUPTED_S = 1.5
 
-_EVENTS_A_TASK = 3  # Pending, Running and its end.
+_BEFORE_THE_END = ("Pending", "Running", "AwaitingRetry", "Retrying")
 _RECENT_FLOW_RUNS = 200  # Events arrive in order, so only the latest flow runs need checking.
 
 _history: "ContextVar[History | None]" = ContextVar("history", default=None)  # Prefect's threads copy it.
@@ -40,7 +39,6 @@ class History:
 
     def __init__(self) -> None:
         self._since = now()
-        self._total = 0
         self._recent: dict[str, int] = {}  # By flow run id, with the most recently active last.
         self._was_interrupted = False
         self._lock = threading.Lock()
@@ -58,7 +56,6 @@ class History:
 
     def add(self, flow_run_id: str) -> None:
         with self._lock:
-            self._total += 1
             self._recent[flow_run_id] = self._recent.pop(flow_run_id, 0) + 1
             if len(self._recent) > _RECENT_FLOW_RUNS:
                 del self._recent[next(iter(self._recent))]
@@ -69,14 +66,22 @@ class History:
         patience_s = _WAIT_WHEN_INTERRUPTED_S if self._was_interrupted or disk_is_full() else _STALL_S
         APILogWorker.drain_all(timeout=patience_s)
         EventsWorker.drain_all(timeout=patience_s)
-        if self._total:
+        if self._recent:
             with suppress(httpx.HTTPError):  # With the server gone there is nothing to wait for.
-                _wait_for_ends(self._recent.copy(), self._total, self._since, patience_s)
+                _wait_for_ends(self._recent.copy(), self._since, patience_s)
 
 
-def _wait_for_ends(recent: dict[str, int], total: int, since: datetime, patience_s: float) -> None:
+def _wait_for_ends(recent: dict[str, int], since: datetime, patience_s: float) -> None:
     ended = {"type": {"any_": [state.value for state in TERMINAL_STATES]}}
     task_runs = {"task_runs": {"flow_run_id": {"any_": list(recent)}, "state": ended}}
+    last_events = {
+        "occurred": {"since": since.isoformat()},
+        "related": {"id": [f"prefect.flow-run.{flow_run_id}" for flow_run_id in recent]},
+        "event": {
+            "prefix": ["prefect.task-run."],
+            "exclude_name": [f"prefect.task-run.{state}" for state in _BEFORE_THE_END],
+        },
+    }
     # A server that can't write may stop answering, and Prefect's client would wait a minute.
     impatient: dict[Any, float] = {PREFECT_API_REQUEST_TIMEOUT: patience_s, PREFECT_CLIENT_MAX_RETRIES: 0}
     with temporary_settings(impatient), get_client(sync_client=True) as client:
@@ -84,14 +89,13 @@ def _wait_for_ends(recent: dict[str, int], total: int, since: datetime, patience
         def count_task_runs() -> int:
             return int(client.request("POST", "/task_runs/count", json=task_runs).json())
 
-        def count_events() -> int:
-            ours = {"occurred": {"since": since.isoformat()}, "event": {"prefix": ["prefect.task-run."]}}
-            page = client.request("POST", "/events/filter", json={"filter": ours, "limit": 1})
+        def count_last_events() -> int:
+            page = client.request("POST", "/events/filter", json={"filter": last_events, "limit": 1})
             return int(page.json()["total"])
 
         _wait_for(count_task_runs, sum(recent.values()), patience_s)
-        # The events themselves are stored by a slower service, which writes its last batch as it stops.
-        _wait_for(count_events, _EVENTS_A_TASK * total - EVENT_BATCH, patience_s)
+        # Another service stores the events themselves, and drops those that it has not read when it stops.
+        _wait_for(count_last_events, sum(recent.values()), patience_s)
 
 
 def _wait_for(count: Callable[[], int], expected: int, patience_s: float) -> None:
