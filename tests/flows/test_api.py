@@ -11,7 +11,9 @@ from contextlib import closing
 import psutil
 import pytest
 from prefect import flow, tags, task
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.runtime import flow_run
+from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from slow_thinker import api
 from tests.support.commands import ROOT, wait_until, write_json
@@ -47,9 +49,12 @@ def test_runs_and_studies_can_be_made_listed_and_loaded(base):
     assert [row["calls"] for row in api.study_rows(outcome.id)] == [3, 4]
 
 
-def test_inside_a_flow_a_run_is_its_subflow(base, prefect, monkeypatch):
+@pytest.mark.usefixtures("used_home")
+def test_inside_a_flow_a_run_is_its_subflow_even_after_a_run_on_its_own_server(base, prefect, monkeypatch):
     monkeypatch.delenv("PREFECT_API_URL")  # The server is then only in this program's Prefect settings.
     monkeypatch.delenv("PREFECT_API_AUTH_STRING")
+    with temporary_settings({PREFECT_API_URL: None}):
+        api.run(CASE, base)
 
     def plan():
         return flow_run.id, api.run(CASE, base).flow_run_id
@@ -65,6 +70,8 @@ def test_inside_a_flow_a_run_is_its_subflow(base, prefect, monkeypatch):
         link = prefect.read_task_run(child.parent_task_run_id)
         assert (str(link.flow_run_id), link.state_name, child.name) == (parent_id, "Completed", CASE["task"])
         assert "mine" in child.tags
+    last = FlowRunFilter(id={"any_": [child.id]})
+    wait_until(lambda: prefect.read_task_runs(flow_run_filter=last), timeout_s=30)
 
 
 def test_a_run_cancelled_during_start_up_can_be_resumed_and_a_dead_worker_is_replaced(base, provider):

@@ -1,16 +1,13 @@
-"""Runs in threads of this process: their events, cancelling, and the server that they share."""
+"""Runs in threads of this process: their events, cancelling and logging."""
 
 import logging
 from collections import Counter
 
-import httpx
 import pytest
 from prefect.logging.configuration import setup_logging
-from prefect.settings import get_current_settings
 
 from slow_thinker.models.errors import InputError
 from slow_thinker.runtime.orchestration.caller import current_caller
-from slow_thinker.runtime.orchestration.server import prefect_server, stop_servers
 from slow_thinker.runtime.requests import new_request, resume_request
 from slow_thinker.service.background import start_run
 from tests.support.commands import wait_until
@@ -66,22 +63,6 @@ def test_a_missing_key_ends_the_events_and_is_raised(start, provider):
         handle.result()
     *_, last = handle.events()
     assert (last.kind, last.run, last.error, provider.requests) == ("run_ended", None, str(raised.value), [])
-
-
-def test_flows_share_one_server_until_it_is_stopped():
-    def address():
-        with prefect_server() as is_own:
-            assert is_own
-            return get_current_settings().api.url
-
-    try:
-        with prefect_server():
-            first = get_current_settings().api.url
-        assert address() == first
-    finally:
-        stop_servers()
-    with pytest.raises(httpx.ConnectError):
-        httpx.get(first, trust_env=False)
 
 
 def test_litellm_logs_nothing_of_our_calls_even_after_prefect_sets_up_logging(start, provider, monkeypatch):

@@ -50,9 +50,9 @@ def start_follow_up(request: FollowUpRequest) -> Job[FollowUp]:
 
 
 def _submit(kind: type[J], run_id: str, request: RunRequest | StudyRequest | FollowUpRequest) -> J:
-    """A worker has the variables and folder that it started with, so a change in them needs a new one."""
-    surroundings = (Path.cwd(), dict(os.environ), dict(environment()))
+    """A worker keeps its first folder, variables and Prefect server, so a change in them needs a new one."""
     caller = current_caller()
+    surroundings = (Path.cwd(), dict(os.environ), dict(environment()), caller.api_url if caller else None)
     key = new_id()  # Not the run's id, as a run can be resumed twice at once.
     with _lock:
         if not (_workers and _workers[-1].is_current and _workers[-1].surroundings == surroundings):

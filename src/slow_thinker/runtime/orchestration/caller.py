@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Caller:
     settings: dict[str, Any]  # Prefect's settings context, serialized.
     tags: frozenset[str]
-    api_url: str | None = None  # The flow run's server. The settings lack it if Prefect started that server.
+    api_url: str | None = None  # The settings lack it if Prefect started a server for the flow run.
     flow_run_id: UUID | None = None
     task_run_id: UUID | None = None
 
@@ -27,7 +27,7 @@ class Caller:
 
         with (
             SettingsContext(**self.settings),
-            temporary_settings({} if PREFECT_API_URL.value() else {PREFECT_API_URL: self.api_url}),
+            temporary_settings({PREFECT_API_URL: self.api_url}),
             tags(*self.tags),
         ):
             yield
@@ -56,10 +56,11 @@ def current_caller() -> Caller | None:
     from prefect.context import FlowRunContext, TagsContext, TaskRunContext, get_settings_context
 
     flow, task = FlowRunContext.get(), TaskRunContext.get()
+    context = get_settings_context()
     return Caller(
-        settings=get_settings_context().serialize(),
+        settings=context.serialize(),
         tags=frozenset(TagsContext.get().current_tags),
-        api_url=str(flow.client.api_url) if flow else None,
+        api_url=context.settings.api.url or (str(flow.client.api_url) if flow else None),
         flow_run_id=flow.flow_run.id if flow and flow.flow_run else None,
         task_run_id=task.task_run.id if task else None,
     )

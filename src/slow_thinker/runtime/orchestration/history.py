@@ -34,6 +34,11 @@ def note_task_run() -> None:
         history.add(str(context.task_run.flow_run_id))
 
 
+def retire_event_sender() -> None:
+    """Prefect has one for the process, and it keeps to the first server that it used."""
+    EventsWorker.drain_all(timeout=0)
+
+
 class History:
     """The task runs that one server should have recorded by the time it stops."""
 

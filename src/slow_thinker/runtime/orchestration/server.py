@@ -158,11 +158,12 @@ class TemporaryServer:
     def in_use(self) -> Iterator[None]:
         """Flows inside use this server, and `stop` waits for their history."""
         from slow_thinker.runtime.orchestration.connection import using
-        from slow_thinker.runtime.orchestration.history import History
+        from slow_thinker.runtime.orchestration.history import History, retire_event_sender
 
         self.wait_until_up()
         with self._waiting:
             if self._history is None:
+                retire_event_sender()  # This server may replace one that died.
                 self._history = History()
                 self._until_stopped.enter_context(reaching(self.url))  # Events are sent after a flow ends.
         with using(self.url, self.password), self._history.counting():
