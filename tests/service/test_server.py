@@ -39,7 +39,7 @@ def test_an_idle_server_leaves_the_processor_alone(shared_prefect_server):
 def test_a_server_that_lags_in_storing_events_has_them_all_when_it_stops(home, monkeypatch):
     monkeypatch.setitem(BATCHED_RECORDING, "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE", "1")
     with closing(sqlite3.connect(home / "prefect/prefect.db")) as history:
-        history.execute(
+        history.execute(  # Makes the server slow to store each event.
             "CREATE TRIGGER lag AFTER INSERT ON events BEGIN SELECT length(randomblob(5000000)); END"
         )
         with TemporaryServer() as server, server.in_use():
@@ -50,7 +50,7 @@ def test_a_server_that_lags_in_storing_events_has_them_all_when_it_stops(home, m
 
 
 @pytest.mark.usefixtures("used_home")
-def test_flows_share_one_server_and_one_that_replaces_a_dead_one_gets_their_history(home):
+def test_flows_share_one_server_and_history_goes_to_its_replacement_if_it_dies(home):
     def address_of_a_flow():
         with prefect_server() as is_own:
             assert is_own

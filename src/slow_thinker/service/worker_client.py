@@ -50,7 +50,7 @@ def start_follow_up(request: FollowUpRequest) -> Job[FollowUp]:
 
 
 def _submit(kind: type[J], run_id: str, request: RunRequest | StudyRequest | FollowUpRequest) -> J:
-    """A worker keeps its first folder, variables and Prefect server, so a change in them needs a new one."""
+    """A worker can't change its folder, variables or Prefect server, so a change starts a new worker."""
     caller = current_caller()
     surroundings = (Path.cwd(), dict(os.environ), dict(environment()), caller.api_url if caller else None)
     key = new_id()  # Not the run's id, as a run can be resumed twice at once.

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Caller:
     settings: dict[str, Any]  # Prefect's settings context, serialized.
     tags: frozenset[str]
-    api_url: str | None = None  # The settings lack it if Prefect started a server for the flow run.
+    api_url: str | None = None  # The caller's server. `settings` lacks it if Prefect started that server.
     flow_run_id: UUID | None = None
     task_run_id: UUID | None = None
 

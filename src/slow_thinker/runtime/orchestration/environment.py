@@ -49,5 +49,6 @@ BATCHED_RECORDING = {
     # Prefect rounds this down to whole seconds, and at 0 the server spins on a core.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "300",
-    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.5",  # A run waits for the last batch.
+    # Short, because the command waits for the last batch before it exits.
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.5",
 }

@@ -22,7 +22,7 @@ from slow_thinker.models.base import now
 _STALL_S = 10
 _WAIT_WHEN_INTERRUPTED_S = 1.5
 
-_BEFORE_THE_END = ("Pending", "Running", "AwaitingRetry", "Retrying")
+_UNFINISHED_STATES = ("Pending", "Running", "AwaitingRetry", "Retrying")
 _RECENT_FLOW_RUNS = 200  # Events arrive in order, so only the latest flow runs need checking.
 
 _history: "ContextVar[History | None]" = ContextVar("history", default=None)  # Prefect's threads copy it.
@@ -35,7 +35,7 @@ def note_task_run() -> None:
 
 
 def retire_event_sender() -> None:
-    """Prefect has one for the process, and it keeps to the first server that it used."""
+    """Call it on a change of server, or Prefect goes on sending this process's events to the old one."""
     EventsWorker.drain_all(timeout=0)
 
 
@@ -84,7 +84,7 @@ def _wait_for_ends(recent: dict[str, int], since: datetime, patience_s: float) -
         "related": {"id": [f"prefect.flow-run.{flow_run_id}" for flow_run_id in recent]},
         "event": {
             "prefix": ["prefect.task-run."],
-            "exclude_name": [f"prefect.task-run.{state}" for state in _BEFORE_THE_END],
+            "exclude_name": [f"prefect.task-run.{state}" for state in _UNFINISHED_STATES],
         },
     }
     # A server that can't write may stop answering, and Prefect's client would wait a minute.
@@ -99,7 +99,7 @@ def _wait_for_ends(recent: dict[str, int], since: datetime, patience_s: float) -
             return int(page.json()["total"])
 
         _wait_for(count_task_runs, sum(recent.values()), patience_s)
-        # Another service stores the events themselves, and drops those that it has not read when it stops.
+        # The server stores events separately from task runs, and drops the unread ones when it stops.
         _wait_for(count_last_events, sum(recent.values()), patience_s)
 
 
